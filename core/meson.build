@@ -1,0 +1,13 @@
+# Linked into both the preload and the tools. Each supplies the allocator of memory.h.
+core_sources = files(
+  'array.c',
+  'clock.c',
+  'text.c',
+)
+
+core_lib = static_library('ptick-core', core_sources,
+  include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden')
+core_dep = declare_dependency(link_with: core_lib, include_directories: includes)
+
+# The allocator for ordinary programs.
+libc_memory_dep = declare_dependency(sources: files('memory_libc.c'), dependencies: core_dep)

@@ -1,0 +1,1 @@
+install_subdir('ptick', install_dir: get_option('includedir'))

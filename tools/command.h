@@ -1,0 +1,11 @@
+/* command.h: what every subcommand shares. Each lives in cmd_NAME.c. */
+#pragma once
+
+enum {
+    PTICK_EXIT_OK = 0,
+    PTICK_EXIT_CHECK_FAILED = 1,
+    PTICK_EXIT_USAGE = 2, /* also unreadable input */
+};
+
+/* Print "ptick: what: why" on stderr, with control characters made harmless. */
+void ptick_diag(const char *format, ...) __attribute__((format(printf, 1, 2)));
