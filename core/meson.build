@@ -1,7 +1,10 @@
 # Linked into both the preload and the tools. Each supplies the allocator of memory.h.
 core_sources = files(
+  'arena_reader.c',
   'array.c',
   'clock.c',
+  'snapshot.c',
+  'snapshot_calls.c',
   'text.c',
 )
 
