@@ -20,7 +20,7 @@
 
 /* Loop with `item` pointing at each item in turn. */
 #define PTICK_EACH(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__(*(array)->items) *item = (array)->items;                                       \
          item && item < (array)->items + (array)->count; item++)
 
 /* Free the storage, not what the items point to, and leave the array empty. */

@@ -40,3 +40,6 @@ int ptick_frame_read_header(const void *bytes, struct ptick_frame *frame);
 
 /* 0, or -EBADMSG if the payload is not what was written. */
 int ptick_frame_check(const struct ptick_frame *frame, const void *payload);
+
+/* The offset of the first place among `bytes` that starts as a header does, else `length`. */
+size_t ptick_frame_find(const void *bytes, size_t length);
