@@ -9,3 +9,6 @@ enum {
 
 /* Print "ptick: what: why" on stderr, with control characters made harmless. */
 void ptick_diag(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The commands. argv[0] is the command's name. Each returns the exit status. */
+int ptick_cmd_merge(int argc, char **argv);

@@ -3,8 +3,9 @@
 
 #include "core/profile.h"
 
-/* Add the file's records to `profile`. */
+/* Add the file's records to `profile`; "-" is standard input. An empty file is an error. Damage
+ * that left some records whole only adds to the profile's warnings. */
 int ptick_profile_load(struct ptick_profile *profile, const char *path);
 
-/* Replace the file atomically; on failure the old one stays whole. */
+/* Replace the file atomically; on failure the old one stays whole. See output_file.h. */
 int ptick_profile_save(const struct ptick_profile *profile, const char *path);

@@ -1,0 +1,85 @@
+/* ptick: find the command and run it. */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/array.h"
+#include "core/nearest.h"
+#include "core/text.h"
+#include "tools/command.h"
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+};
+
+static const struct command commands[] = {
+    {"merge", ptick_cmd_merge, "Combine profiles into one file, without loss"},
+};
+
+static void print_help(FILE *stream) {
+    fputs("Usage: ptick COMMAND [OPTION...]\n\n"
+          "Time the functions and regions of a program, without rebuilding it.\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < PTICK_LENGTH(commands); i++)
+        fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fputs("\nTo start:\n"
+          "  ptick run -- ls -lR /usr/include       time the library calls of a program\n"
+          "  ptick run -e 'fsync,%net' -- ./server  time chosen functions, whoever calls them\n"
+          "  ptick report --tree                    look at the last run again\n\n"
+          "'ptick help COMMAND' describes a command, 'ptick --version' prints the version.\n",
+          stream);
+}
+
+static void explain_unknown(const char *name) {
+    struct ptick_nearest nearest = {.word = name};
+    for (size_t i = 0; i < PTICK_LENGTH(commands); i++)
+        ptick_nearest_offer(&nearest, commands[i].name);
+    if (nearest.best)
+        ptick_diag("%s: unknown command; did you mean 'ptick %s'?", name, nearest.best);
+    else
+        ptick_diag("%s: unknown command; see 'ptick --help'", name);
+}
+
+static int run_command(int argc, char **argv) {
+    for (size_t i = 0; i < PTICK_LENGTH(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+    }
+    explain_unknown(argv[0]);
+    return PTICK_EXIT_USAGE;
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return PTICK_EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0) {
+        puts("ptick " PTICK_VERSION);
+        return PTICK_EXIT_OK;
+    }
+    if (!asks_for_help(argv[1]))
+        return run_command(argc - 1, argv + 1);
+    if (argc > 2 && !asks_for_help(argv[2]))
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    print_help(stdout);
+    return PTICK_EXIT_OK;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    errno = EIO;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        ptick_diag("cannot write standard output: %s", ptick_strerror(errno));
+        return status ? status : PTICK_EXIT_USAGE;
+    }
+    return status;
+}

@@ -1,0 +1,13 @@
+/* output_file.h: results on disk. These report their own errors, and return 0 or -errno.
+ *
+ * A regular file is replaced atomically and keeps its permissions; on failure the old one stays
+ * whole. A device or a FIFO is written in place, and "-" and /dev/stdout are standard output.
+ * Symbolic links are followed, except another user's in a folder that anyone may write to. */
+#pragma once
+
+#include <stddef.h>
+
+int ptick_output_write(const char *path, const void *bytes, size_t length);
+
+/* Whether writing would work, as far as can be told without changing the file. */
+int ptick_output_check(const char *path);

@@ -1,0 +1,67 @@
+#include "tools/profile_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/codec.h"
+#include "tools/command.h"
+#include "tools/output_file.h"
+
+/* Bytes with no sign of a profile, after which an input such as /dev/zero is given up. */
+#define PATIENCE (64 << 20)
+
+static int read_all(int descriptor, struct ptick_text *bytes) {
+    char block[1 << 16];
+    for (bool looked = false;;) {
+        ssize_t length = read(descriptor, block, sizeof block);
+        if (length == 0 || (length < 0 && errno != EINTR))
+            return length ? -errno : 0;
+        if (length > 0)
+            ptick_text_add(bytes, block, (size_t)length);
+        if (!looked && bytes->length > PATIENCE) {
+            if (ptick_frame_find(bytes->data, bytes->length) == bytes->length)
+                return 0;
+            looked = true;
+        }
+    }
+}
+
+static int read_file(const char *path, struct ptick_text *bytes) {
+    if (strcmp(path, "-") == 0)
+        return read_all(STDIN_FILENO, bytes);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return -errno;
+    int err = read_all(descriptor, bytes);
+    close(descriptor);
+    return err;
+}
+
+int ptick_profile_load(struct ptick_profile *profile, const char *path) {
+    struct ptick_text bytes = {0}, error = {0};
+    int err = read_file(path, &bytes);
+    if (err < 0) {
+        ptick_text_printf(&error, "cannot read %s: %s", path, ptick_strerror(err));
+    } else if (!bytes.length) {
+        ptick_text_printf(&error, "%s: the file is empty: no process was recorded in it", path);
+        err = -ENODATA;
+    } else {
+        err = ptick_profile_decode(profile, path, bytes.data, bytes.length, &error);
+    }
+    if (err < 0)
+        ptick_diag("%s", ptick_text_string(&error));
+    ptick_text_fini(&bytes);
+    ptick_text_fini(&error);
+    return err;
+}
+
+int ptick_profile_save(const struct ptick_profile *profile, const char *path) {
+    struct ptick_text bytes = {0};
+    PTICK_EACH (record, &profile->records)
+        ptick_record_encode(record, &bytes);
+    int err = ptick_output_write(path, bytes.data, bytes.length);
+    ptick_text_fini(&bytes);
+    return err;
+}
