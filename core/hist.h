@@ -31,6 +31,10 @@ static inline uint64_t ptick_hist_low(uint32_t index) {
     return (PTICK_HIST_PAGE_SIZE + index % PTICK_HIST_PAGE_SIZE) * ptick_hist_width(index);
 }
 
+static inline double ptick_hist_middle(uint32_t index) {
+    return (double)ptick_hist_low(index) + (double)(ptick_hist_width(index) - 1) / 2;
+}
+
 struct ptick_bucket {
     uint32_t index;
     uint64_t count;

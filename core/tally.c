@@ -1,0 +1,186 @@
+#include "core/figures.h"
+
+#include <string.h>
+
+#define WORDS (PTICK_HIST_BUCKETS / 64)
+
+/* Counts are valid where their bit is set, so nothing is ever cleared but the bits. */
+struct dense {
+    uint64_t used[WORDS];
+    uint64_t *counts;
+    size_t size;
+};
+
+struct ptick_tally {
+    double hz;
+    bool pinned;
+    struct dense time;
+    struct dense extra; /* what weights add to `time` */
+    struct sums {
+        struct ptick_figures figures;
+        double deviations;                    /* the sum of their squares */
+        double exact_ns;                      /* the total of calls that were not drawn */
+        double drawn_ns, drawn_weight, drawn; /* weighted total, weighted and plain count */
+    } sums;
+};
+
+struct ptick_tally *ptick_tally_create(double hz, bool pinned) {
+    struct ptick_tally *tally = ptick_alloc(sizeof *tally);
+    tally->hz = hz;
+    tally->pinned = pinned;
+    return tally;
+}
+
+void ptick_tally_destroy(struct ptick_tally *tally) {
+    ptick_figures_fini(&tally->sums.figures);
+    ptick_free(tally->time.counts);
+    ptick_free(tally->extra.counts);
+    ptick_free(tally);
+}
+
+static inline void dense_add(struct dense *dense, uint32_t index, uint64_t count) {
+    uint64_t bit = (uint64_t)1 << index % 64;
+    if (dense->used[index / 64] & bit) {
+        dense->counts[index] += count;
+        return;
+    }
+    if (!dense->counts)
+        dense->counts = ptick_realloc(NULL, (size_t)PTICK_HIST_BUCKETS * sizeof *dense->counts);
+    dense->used[index / 64] |= bit;
+    dense->counts[index] = count;
+    dense->size++;
+}
+
+static void dense_take(struct dense *dense, struct ptick_hist *hist) {
+    if (!dense->size)
+        return;
+    hist->buckets.items = ptick_realloc(NULL, dense->size * sizeof(struct ptick_bucket));
+    hist->buckets.capacity = dense->size;
+    for (uint32_t word = 0; dense->size; word++) {
+        for (; dense->used[word]; dense->used[word] &= dense->used[word] - 1, dense->size--) {
+            uint32_t index = word * 64 + (uint32_t)__builtin_ctzll(dense->used[word]);
+            hist->buckets.items[hist->buckets.count++] =
+                (struct ptick_bucket){index, dense->counts[index]};
+            hist->count += dense->counts[index];
+        }
+    }
+}
+
+/* Going by the middle errs by half a bucket, and the new bucket by as much again: under 0.8%. */
+static uint32_t rebucket(uint32_t index, double ratio) {
+    double ticks = ptick_hist_middle(index) * ratio + 0.5;
+    return ptick_hist_index(ticks < 0x1p64 ? (uint64_t)ticks : UINT64_MAX);
+}
+
+static void add_buckets(struct ptick_tally *tally, const struct ptick_node *node, double hz) {
+    bool same_clock = ptick_rates_agree(hz, tally->hz);
+    PTICK_EACH (bucket, &node->time.buckets) {
+        uint32_t index = same_clock ? bucket->index : rebucket(bucket->index, tally->hz / hz);
+        dense_add(&tally->time, index, bucket->count);
+        if (node->weight > 1)
+            dense_add(&tally->extra, index, bucket->count * (node->weight - 1));
+    }
+}
+
+/* Chan's update: squares summed in doubles would cancel out for steady calls. */
+static void add_spread(struct sums *sums, const struct ptick_hist *time, double tick_ns) {
+    struct ptick_figures *figures = &sums->figures;
+    unsigned __int128 centre = (unsigned __int128)time->sum * time->sum / time->count;
+    double own = time->squares > centre ? (double)(time->squares - centre) : 0;
+    double count = (double)time->count, share = count / ((double)figures->timed + count);
+    double shift = (double)time->sum * tick_ns / count - figures->mean_ns;
+    sums->deviations += own * tick_ns * tick_ns + shift * shift * (double)figures->timed * share;
+    figures->mean_ns += shift * share;
+
+    double min_ns = (double)time->min * tick_ns, max_ns = (double)time->max * tick_ns;
+    figures->min_ns = figures->timed ? PTICK_MIN(figures->min_ns, min_ns) : min_ns;
+    figures->max_ns = PTICK_MAX(figures->max_ns, max_ns);
+    figures->timed += time->count;
+}
+
+static void add_total(struct sums *sums, const struct ptick_node *node, bool recursive,
+                      double tick_ns) {
+    uint64_t ticks = recursive ? 0 : node->time.sum;
+    double ns = (double)ticks * tick_ns;
+    sums->figures.outermost += recursive ? 0 : node->time.count;
+    sums->figures.total_ticks += ticks;
+    sums->figures.total_ns += ns;
+    sums->figures.self_ns += (double)node->self_ticks * tick_ns;
+    if (node->weight <= 1) {
+        sums->exact_ns += ns;
+        return;
+    }
+    sums->drawn_ns += ns * node->weight;
+    sums->drawn_weight += (double)node->time.count * node->weight;
+    sums->drawn += (double)node->time.count;
+}
+
+static struct ptick_measure_figures *find_measure(struct ptick_figures *figures, const char *name) {
+    PTICK_EACH (measure, &figures->measures) {
+        if (strcmp(measure->name, name) == 0)
+            return measure;
+    }
+    struct ptick_measure_figures *measure = PTICK_PUSH(&figures->measures);
+    measure->name = name;
+    return measure;
+}
+
+static int64_t wrapping_sum(int64_t a, uint64_t b) {
+    return (int64_t)((uint64_t)a + b);
+}
+
+void ptick_tally_add(struct ptick_tally *tally, const struct ptick_record *record,
+                     const struct ptick_node *node, double nested_cost_ns) {
+    struct ptick_figures *figures = &tally->sums.figures;
+    bool recursive = record->paths.items[node->path].recursive;
+    figures->abandoned += node->abandoned;
+    figures->open += node->open;
+    figures->untimed += node->untimed;
+    figures->unmatched += node->unmatched;
+    figures->skipped += node->weight > 1 ? node->untimed : 0;
+    figures->value = wrapping_sum(figures->value, (uint64_t)node->value);
+    PTICK_EACH (series, &node->series) {
+        struct ptick_measure_figures *measure =
+            find_measure(figures, record->measures.items[series->measure]);
+        ptick_hist_merge(&measure->rises, &series->rises);
+        ptick_hist_merge(&measure->falls, &series->falls);
+        if (!recursive)
+            measure->total = wrapping_sum(measure->total, series->rises.sum - series->falls.sum);
+    }
+    if (!node->time.count)
+        return;
+    double hz = record->clock.hz;
+    if (tally->pinned && ptick_rates_agree(hz, tally->hz))
+        hz = tally->hz;
+    figures->nested_cost_ns += recursive ? 0 : nested_cost_ns;
+    add_buckets(tally, node, hz);
+    add_spread(&tally->sums, &node->time, 1e9 / hz);
+    add_total(&tally->sums, node, recursive, 1e9 / hz);
+}
+
+static double estimate_total(const struct sums *sums) {
+    const struct ptick_figures *figures = &sums->figures;
+    if (!figures->skipped || !figures->timed)
+        return figures->total_ns;
+    double mean_ns = sums->drawn > 0 ? sums->drawn_ns / sums->drawn_weight
+                                     : sums->exact_ns / (double)figures->timed;
+    return sums->exact_ns + mean_ns * (sums->drawn + (double)figures->skipped);
+}
+
+void ptick_tally_take(struct ptick_tally *tally, struct ptick_figures *figures) {
+    *figures = tally->sums.figures;
+    figures->hz = tally->hz;
+    figures->calls = figures->timed + figures->abandoned + figures->open + figures->untimed;
+    figures->estimated_total_ns = estimate_total(&tally->sums);
+    if (figures->timed)
+        figures->variance_ns2 = tally->sums.deviations / (double)figures->timed;
+    dense_take(&tally->time, &figures->time);
+    dense_take(&tally->extra, &figures->weighted);
+    if (figures->weighted.count)
+        ptick_hist_merge(&figures->weighted, &figures->time);
+    figures->p50_ns = ptick_figures_percentile(figures, 0.5);
+    figures->p90_ns = ptick_figures_percentile(figures, 0.9);
+    figures->p99_ns = ptick_figures_percentile(figures, 0.99);
+    figures->p999_ns = ptick_figures_percentile(figures, 0.999);
+    tally->sums = (struct sums){0};
+}
