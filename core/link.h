@@ -17,6 +17,10 @@
  * that others do not wait as well. The collector removes it when it is back. */
 #define PTICK_STALLED_SUFFIX ".stalled"
 
+/* After `ptick ctl resume` the collector keeps a file named as the socket plus this. A process that
+ * would start paused looks for it, since it could be over before the collector gets to it. */
+#define PTICK_RESUMED_SUFFIX ".resumed"
+
 enum { PTICK_HELLO_HAS_ARENA = 1, PTICK_HELLO_HAS_PIDFD = 2 };
 
 /* Native byte order: both ends are on one machine. */

@@ -1,0 +1,41 @@
+/* control.h: what `ptick ctl` and `ptick top` say to a collector.
+ *
+ * A request is a CONTROL frame whose payload is one byte, a ptick_request. The reply is a CONTROL
+ * frame that holds a ptick_collector_status and, for a snapshot, then the records as frames. */
+#pragma once
+
+#include <stdint.h>
+
+#include "core/profile.h"
+#include "core/text.h"
+
+enum ptick_request {
+    PTICK_REQUEST_STATUS,
+    PTICK_REQUEST_PAUSE,
+    PTICK_REQUEST_RESUME,
+    PTICK_REQUEST_RESET,
+    PTICK_REQUEST_SNAPSHOT,
+    PTICK_REQUESTS
+};
+
+/* Native byte order: both ends are on one machine. */
+struct ptick_collector_status {
+    uint64_t now_ns;   /* on the monotonic clock */
+    uint64_t since_ns; /* the same, of its start or its latest reset */
+    int32_t pid;
+    uint32_t live; /* process images */
+    uint32_t paused;
+    char title[108]; /* "run -- sqlite3 db" or "collect"; NUL-terminated */
+};
+
+/* Ask the collector at `socket`. A snapshot's records are added to `profile`, which is otherwise
+ * unused. -ETIMEDOUT means that it does not answer, and -EPROTO that it is no such collector. */
+int ptick_control_ask(const char *socket, enum ptick_request request,
+                      struct ptick_collector_status *status, struct ptick_profile *profile);
+
+/* The socket of the user's one running collector, for ptick_free. With none or several, returns
+ * NULL and adds the lines of a message to `lines`. */
+char *ptick_control_find(ptick_strings *lines);
+
+/* Add the records of a collector's own encoding to `profile`. */
+int ptick_control_decode(struct ptick_profile *profile, const void *bytes, size_t length);

@@ -1,0 +1,33 @@
+/* image.h: one process image that has not been seen to end, and the record that it makes. */
+#pragma once
+
+#include "collector/arenas.h"
+#include "core/profile.h"
+
+struct ptick_live_image {
+    struct ptick_image_id id;
+    uint64_t session, start_ns;
+    pid_t pid; /* 0 if it has none in our namespace */
+    char *program;
+    struct ptick_held_arena *arena; /* or NULL, and then `trouble` says why */
+    uint64_t offset;
+    const char *trouble;
+    struct ptick_record flushed; /* what it sent last; `images` is 0 if nothing */
+    bool missed_command;         /* a pause, resume or reset could not reach it */
+};
+
+enum ptick_image_fate {
+    PTICK_FATE_ALIVE,    /* and it will be read again */
+    PTICK_FATE_LEFT,     /* alive, but this is the last look */
+    PTICK_FATE_REPLACED, /* its process has greeted us with another image */
+    PTICK_FATE_ENDED,
+};
+
+/* The best record there is: from the arena, else the flushed one, else one that says what was lost.
+ * `status` is that of an ended process as from waitpid, or -1. */
+void ptick_image_read(const struct ptick_live_image *image, double hz, enum ptick_image_fate fate,
+                      int status, struct ptick_record *record);
+
+/* Take back the warning that a process ran an unprofiled program, where the profile has since
+ * gained that program's record by way of a file. */
+void ptick_image_settle_execs(struct ptick_profile *profile);

@@ -1,0 +1,182 @@
+#include "collector/store.h"
+
+#include <string.h>
+
+#include "collector/fold.h"
+#include "collector/system.h"
+#include "core/codec.h"
+#include "core/hash.h"
+
+enum {
+    MAX_PROGRAMS = 256,     /* further ones share a record */
+    MAX_REMEMBERED = 16384, /* ids of folded images; a duplicate comes within moments */
+};
+
+#define OTHER_PROGRAMS "(other)"
+
+struct entry {
+    struct ptick_record record; /* only its id once folded */
+    UT_hash_handle hh;
+};
+
+/* The three tables keep their order of arrival. */
+struct ptick_store {
+    struct ptick_store_limits limits;
+    struct entry *whole, *orphans, *folded;
+    size_t nodes; /* in `whole` */
+    PTICK_ARRAY(struct ptick_fold *) programs;
+};
+
+struct ptick_store *ptick_store_create(struct ptick_store_limits limits) {
+    struct ptick_store *store = ptick_alloc(sizeof(*store));
+    store->limits = limits;
+    return store;
+}
+
+static struct entry *find(struct entry *table, const struct ptick_image_id *id) {
+    struct entry *entry;
+    HASH_FIND(hh, table, id, sizeof(*id), entry);
+    return entry;
+}
+
+static void insert(struct entry **table, struct ptick_record *record) {
+    struct entry *entry = ptick_alloc(sizeof(*entry));
+    entry->record = *record;
+    *record = (struct ptick_record){0};
+    HASH_ADD(hh, *table, record.id, sizeof(entry->record.id), entry);
+}
+
+static struct ptick_record extract(struct entry **table, struct entry *entry) {
+    struct ptick_record record = entry->record;
+    HASH_DEL(*table, entry);
+    ptick_free(entry);
+    return record;
+}
+
+static size_t weight(const struct ptick_record *record) {
+    return record->nodes.count + record->occurrences.count;
+}
+
+static struct ptick_fold *find_fold(struct ptick_store *store, const struct ptick_record *record,
+                                    const char *program) {
+    PTICK_EACH (fold, &store->programs) {
+        const struct ptick_record *sum = ptick_fold_record(*fold);
+        if (strcmp(sum->program, program) == 0 && ptick_fold_accepts(*fold, record))
+            return *fold;
+    }
+    return NULL;
+}
+
+static struct ptick_fold *fold_for(struct ptick_store *store, const struct ptick_record *record) {
+    const char *program = record->program;
+    struct ptick_fold *fold = find_fold(store, record, program);
+    if (!fold && store->programs.count >= MAX_PROGRAMS) {
+        program = OTHER_PROGRAMS;
+        fold = find_fold(store, record, program);
+    }
+    if (!fold)
+        *PTICK_PUSH(&store->programs) = fold = ptick_fold_create(record, program);
+    return fold;
+}
+
+void ptick_store_fold(struct ptick_store *store, const struct ptick_record *record) {
+    ptick_fold_add(fold_for(store, record), record);
+}
+
+static void fold_oldest(struct ptick_store *store) {
+    struct ptick_record record = extract(&store->whole, store->whole);
+    store->nodes -= weight(&record);
+    ptick_store_fold(store, &record);
+    insert(&store->folded, &(struct ptick_record){.id = record.id});
+    ptick_record_fini(&record);
+    if (HASH_COUNT(store->folded) > MAX_REMEMBERED)
+        extract(&store->folded, store->folded);
+}
+
+/* Make way for `record`, unless what is here supersedes it. */
+static bool displace(struct ptick_store *store, const struct ptick_record *record) {
+    struct ptick_record old = {0};
+    struct entry *whole = find(store->whole, &record->id);
+    struct entry *orphan = find(store->orphans, &record->id);
+    if (find(store->folded, &record->id) || (whole && whole->record.revision > record->revision))
+        return false;
+    if (whole) {
+        old = extract(&store->whole, whole);
+        store->nodes -= weight(&old);
+    } else if (orphan) {
+        old = extract(&store->orphans, orphan);
+    }
+    ptick_record_fini(&old);
+    return true;
+}
+
+void ptick_store_add(struct ptick_store *store, struct ptick_record *record) {
+    if (!displace(store, record)) {
+        ptick_record_fini(record);
+        return;
+    }
+    store->nodes += weight(record);
+    insert(&store->whole, record);
+    while (HASH_COUNT(store->whole) > store->limits.records ||
+           (HASH_COUNT(store->whole) > 1 && store->nodes > store->limits.nodes))
+        fold_oldest(store);
+}
+
+void ptick_store_restore(struct ptick_store *store, struct ptick_profile *saved) {
+    PTICK_EACH (record, &saved->records) {
+        bool was_running = record->end == PTICK_END_RUNNING;
+        if (was_running) {
+            record->end = PTICK_END_UNKNOWN;
+            char *warning = ptick_format("%s outlived a collector; its later calls are missing",
+                                         record->program);
+            *PTICK_PUSH(&record->warnings) = warning;
+        }
+        if (record->end == PTICK_END_UNKNOWN && record->pid > 0 &&
+            !ptick_process_has_ended(record->pid, -1))
+            insert(&store->orphans, record);
+        else if (record->images > 1)
+            ptick_store_fold(store, record);
+        else
+            ptick_store_add(store, record);
+    }
+    ptick_profile_fini(saved);
+}
+
+static void encode_table(const struct entry *table, struct ptick_text *out) {
+    for (const struct entry *entry = table; entry; entry = entry->hh.next)
+        ptick_record_encode(&entry->record, out);
+}
+
+void ptick_store_encode(const struct ptick_store *store, struct ptick_text *out) {
+    PTICK_EACH (fold, &store->programs)
+        ptick_record_encode(ptick_fold_record(*fold), out);
+    encode_table(store->orphans, out);
+    encode_table(store->whole, out);
+}
+
+static void hand_over(struct ptick_record record, struct ptick_profile *profile) {
+    if (profile)
+        ptick_profile_add(profile, &record);
+    else
+        ptick_record_fini(&record);
+}
+
+static void empty_table(struct entry **table, struct ptick_profile *profile) {
+    while (*table)
+        hand_over(extract(table, *table), profile);
+}
+
+void ptick_store_empty(struct ptick_store *store, struct ptick_profile *profile) {
+    PTICK_EACH (fold, &store->programs)
+        hand_over(ptick_fold_finish(*fold), profile);
+    PTICK_CLEAR(&store->programs);
+    empty_table(&store->orphans, profile);
+    empty_table(&store->whole, profile);
+    store->nodes = 0;
+}
+
+void ptick_store_destroy(struct ptick_store *store) {
+    ptick_store_empty(store, NULL);
+    empty_table(&store->folded, NULL);
+    ptick_free(store);
+}

@@ -1,0 +1,157 @@
+#include "collector/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/array.h"
+#include "core/cpu.h"
+
+/* Linux 6.15's PIDFD_GET_INFO, which older headers lack. */
+struct exit_info {
+    uint64_t mask, cgroup;
+    uint32_t ids[11];
+    int32_t status;
+};
+#define GET_EXIT_INFO _IOWR(0xFF, 11, struct exit_info)
+#define HAS_EXIT_INFO (1u << 3)
+
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+enum { STAT_STATE = 3, STAT_PARENT = 4, STAT_THREADS = 20, STAT_EXIT_CODE = 52 };
+
+enum { SPARE_DESCRIPTORS = 32 };
+
+char *ptick_path_absolute(const char *path) {
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    if (!here)
+        return path[0] == '/' ? ptick_strdup(path)
+                              : ptick_format("/proc/%d/cwd/%s", getpid(), path);
+    char *absolute = ptick_format("%s/%s", here[1] ? here : "", path);
+    free(here);
+    return absolute;
+}
+
+struct rlimit ptick_descriptors_raise_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return limit;
+}
+
+bool ptick_descriptor_is_scarce(int descriptor) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)descriptor + SPARE_DESCRIPTORS > limit.rlim_cur;
+}
+
+int ptick_process_read(pid_t pid, const char *name, struct ptick_text *contents) {
+    ptick_text_fini(contents);
+    char *path = ptick_format("/proc/%d/%s", pid, name);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int err = descriptor < 0 ? -errno : 0;
+    ptick_free(path);
+    if (err < 0)
+        return err;
+    char block[4096];
+    ssize_t length;
+    while ((length = read(descriptor, block, sizeof(block))) > 0)
+        ptick_text_add(contents, block, (size_t)length);
+    err = length < 0 ? -errno : 0;
+    close(descriptor);
+    return err;
+}
+
+/* The name, which is field 2, may hold spaces and brackets. */
+static const char *stat_field(const char *line, int number) {
+    const char *at = strrchr(line, ')');
+    for (int field = 2; at && field < number; field++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+static int stat_number(const char *line, int number) {
+    return (int)strtol(stat_field(line, number), NULL, 10);
+}
+
+int ptick_process_state(pid_t pid, struct ptick_process_state *state) {
+    struct ptick_text stat = {0};
+    int err = ptick_process_read(pid, "stat", &stat);
+    const char *line = ptick_text_string(&stat);
+    char letter = *stat_field(line, STAT_STATE);
+    if (err == 0) {
+        state->parent = stat_number(line, STAT_PARENT);
+        state->dead = (letter == 'Z' || letter == 'X') && stat_number(line, STAT_THREADS) <= 1;
+        state->status = stat_number(line, STAT_EXIT_CODE);
+    }
+    ptick_text_fini(&stat);
+    return err;
+}
+
+int ptick_process_open(pid_t pid) {
+    return (int)PTICK_SYSCALL(SYS_pidfd_open, pid, 0);
+}
+
+bool ptick_process_is_pidfd(int descriptor) {
+    long result = PTICK_SYSCALL(SYS_pidfd_send_signal, descriptor, 0, NULL, 0);
+    return result == 0 || result == -ESRCH || result == -EPERM || result == -EINVAL;
+}
+
+bool ptick_process_has_ended(pid_t pid, int pidfd) {
+    if (pidfd >= 0)
+        return poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) > 0;
+    if (pid <= 0)
+        return false;
+    struct ptick_process_state state;
+    if (ptick_process_state(pid, &state) == 0)
+        return state.dead;
+    return kill(pid, 0) < 0 && errno == ESRCH;
+}
+
+static int status_of_reaped(int pidfd) {
+    struct exit_info info = {.mask = HAS_EXIT_INFO};
+    if (pidfd < 0 || ioctl(pidfd, GET_EXIT_INFO, &info) < 0 || !(info.mask & HAS_EXIT_INFO))
+        return -1;
+    return info.status;
+}
+
+static int status_of_child(pid_t pid) {
+    siginfo_t info = {0};
+    if (pid <= 0 || waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+        info.si_pid != pid)
+        return -1;
+    return info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : info.si_status;
+}
+
+/* The kernel guards a process's exit code as it does its `exe` link. */
+static bool may_inspect(pid_t pid) {
+    char *path = ptick_format("/proc/%d/exe", pid), byte;
+    bool denied = readlink(path, &byte, 1) < 0 && errno == EACCES;
+    ptick_free(path);
+    return !denied;
+}
+
+static int status_of_zombie(pid_t pid) {
+    struct ptick_process_state state;
+    bool allowed = may_inspect(pid);
+    if (ptick_process_state(pid, &state) < 0 || !state.dead || !allowed)
+        return -1;
+    return state.status;
+}
+
+int ptick_process_status(pid_t pid, int pidfd) {
+    int status = status_of_reaped(pidfd);
+    if (status < 0)
+        status = status_of_child(pid);
+    if (status < 0)
+        status = status_of_zombie(pid);
+    /* Its parent may have reaped it meanwhile. */
+    return status < 0 ? status_of_reaped(pidfd) : status;
+}

@@ -1,0 +1,38 @@
+/* system.h: what the kernel tells of files, limits and other processes. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "core/text.h"
+
+/* For ptick_free. Links stay as they are. */
+char *ptick_path_absolute(const char *path);
+
+/* Allow this process as many descriptors as it may have. Returns the limit as it was. */
+struct rlimit ptick_descriptors_raise_limit(void);
+
+/* Whether `descriptor` is so high that keeping it open would starve the socket. */
+bool ptick_descriptor_is_scarce(int descriptor);
+
+/* Replace `contents` with /proc/PID/NAME. */
+int ptick_process_read(pid_t pid, const char *name, struct ptick_text *contents);
+
+struct ptick_process_state {
+    pid_t parent;
+    bool dead;  /* a zombie, with no thread left */
+    int status; /* as from waitpid, if dead; reads as 0 to those who may not know */
+};
+
+int ptick_process_state(pid_t pid, struct ptick_process_state *state);
+
+/* A pidfd, or a negative errno: -ESRCH if there is no such process. */
+int ptick_process_open(pid_t pid);
+
+bool ptick_process_is_pidfd(int descriptor);
+
+/* In these two, `pidfd` is -1 if there is none. */
+bool ptick_process_has_ended(pid_t pid, int pidfd);
+/* How an ended process ended, as from waitpid, or -1 if that cannot be learned. Reaps nothing. */
+int ptick_process_status(pid_t pid, int pidfd);
