@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/intern.h"
+#include "core/printable.h"
+
 const char *ptick_kind_name(enum ptick_kind kind) {
     static const char *const names[PTICK_KINDS] = {"function", "region", "span", "counter",
                                                    "event"};
@@ -42,6 +45,39 @@ void ptick_probe_title(struct ptick_text *out, const struct ptick_probe *probe) 
         any = true;
     }
     ptick_text_puts(out, any ? "]" : "");
+}
+
+static char *printable_title(const struct ptick_probe *probe, bool qualified) {
+    struct ptick_text raw = {0}, title = {0};
+    ptick_probe_title(&raw, probe);
+    const char *object = probe->labels[PTICK_LABEL_OBJECT];
+    if (qualified)
+        ptick_text_printf(&raw, " (%s)", object ? object : ptick_kind_name(probe->kind));
+    ptick_printable_add(&title, raw.length ? raw.data : "(unnamed)");
+    ptick_text_fini(&raw);
+    return ptick_text_take(&title);
+}
+
+void ptick_probes_title(const ptick_probes *probes, ptick_strings *titles) {
+    struct ptick_intern seen = {0};
+    uint32_t *numbers = ptick_alloc(probes->count * sizeof *numbers);
+    bool *shared = ptick_alloc(probes->count * sizeof *shared);
+    size_t first = titles->count;
+    for (size_t i = 0; i < probes->count; i++) {
+        char *title = printable_title(probes->items[i], false);
+        if (!ptick_intern_string(&seen, title, &numbers[i]))
+            shared[numbers[i]] = true;
+        *PTICK_PUSH(titles) = title;
+    }
+    for (size_t i = 0; i < probes->count; i++) {
+        if (shared[numbers[i]]) {
+            ptick_free(titles->items[first + i]);
+            titles->items[first + i] = printable_title(probes->items[i], true);
+        }
+    }
+    ptick_free(numbers);
+    ptick_free(shared);
+    ptick_intern_fini(&seen);
 }
 
 bool ptick_probe_is_called(const struct ptick_probe *probe, const char *name) {

@@ -1,4 +1,5 @@
-/* naming.h: what reports call the parts of a record. Results are not yet printable. */
+/* naming.h: what reports call the parts of a record. Unless it says so, a result is not
+ * yet printable. */
 #pragma once
 
 #include "core/record.h"
@@ -12,6 +13,11 @@ const char *ptick_via_name(enum ptick_via via);
 
 /* Append the name with the labels that tell it apart, other than the object: "write [socket]". */
 void ptick_probe_title(struct ptick_text *out, const struct ptick_probe *probe);
+
+typedef PTICK_ARRAY(const struct ptick_probe *) ptick_probes;
+
+/* Append a printable title for each probe. Equal ones also get their object, else their kind. */
+void ptick_probes_title(const ptick_probes *probes, ptick_strings *titles);
 
 /* Whether `name` is the probe's title or its name, in C++ also without the parameters. */
 bool ptick_probe_is_called(const struct ptick_probe *probe, const char *name);

@@ -7,6 +7,9 @@
 #include "core/naming.h"
 #include "core/view_order.h"
 
+const char *const ptick_by_names[PTICK_BYS] = {NULL,     "process", "program",
+                                               "thread", "rank",    "caller"};
+
 enum chain { ROWS, BRANCHES, CHAINS };
 
 struct member {
@@ -33,6 +36,7 @@ struct builder {
     struct ptick_intern identities, groups, numbers[CHAINS];
     PTICK_ARRAY(uint32_t) heads[CHAINS];
     PTICK_ARRAY(struct member) members;
+    ptick_probes probes_by_identity;
     struct ptick_text key;
     uint32_t slowest;
 
@@ -54,7 +58,8 @@ static uint32_t identify(struct builder *builder, const struct ptick_probe *prob
         }
     }
     uint32_t identity;
-    ptick_intern(&builder->identities, key->data, key->length, &identity);
+    if (ptick_intern(&builder->identities, key->data, key->length, &identity))
+        *PTICK_PUSH(&builder->probes_by_identity) = probe;
     return identity;
 }
 
@@ -302,7 +307,8 @@ void ptick_view_init(struct ptick_view *view, const struct ptick_profile *profil
     struct builder builder = {.view = view};
     PTICK_EACH (record, &profile->records)
         link_record(&builder, record);
-    view->identities = builder.identities.count;
+    ptick_probes_title(&builder.probes_by_identity, &view->titles);
+    PTICK_CLEAR(&builder.probes_by_identity);
     ptick_intern_fini(&builder.identities);
     ptick_intern_fini(&builder.groups);
     ptick_text_fini(&builder.key);
@@ -330,6 +336,7 @@ void ptick_view_fini(struct ptick_view *view) {
     PTICK_CLEAR(&view->rows);
     PTICK_CLEAR(&view->tree);
     PTICK_CLEAR(&view->groups);
+    ptick_strings_fini(&view->titles);
     ptick_overview_fini(&view->overview);
 }
 

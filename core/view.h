@@ -23,6 +23,9 @@ enum ptick_by {
     PTICK_BYS
 };
 
+/* As --by has them; NULL for PTICK_BY_NOTHING. */
+extern const char *const ptick_by_names[PTICK_BYS];
+
 /* Largest first, except for names. */
 enum ptick_sort {
     PTICK_SORT_TOTAL,
@@ -80,6 +83,7 @@ struct ptick_branch {
     struct ptick_branch *parent;          /* NULL for a root */
     struct ptick_branch *child, *sibling; /* the first and the next, in sorted order */
     uint32_t depth, position;             /* from 0; the position is that in `tree` */
+    uint32_t rank;                        /* among its siblings, from 0 */
     bool recursive;                       /* its time is part of an outer call's total */
 };
 
@@ -90,12 +94,18 @@ struct ptick_view {
     PTICK_ARRAY(struct ptick_row *) rows;    /* sorted */
     PTICK_ARRAY(struct ptick_branch *) tree; /* each branch, followed by those below it */
     PTICK_ARRAY(struct ptick_group *) groups;
-    uint32_t identities; /* above every `identity` */
+    /* By identity: printable, with the labels, and the object or kind where that alone differs. */
+    ptick_strings titles;
 };
 
 void ptick_view_init(struct ptick_view *view, const struct ptick_profile *profile,
                      const struct ptick_view_options *options);
 void ptick_view_fini(struct ptick_view *view);
+
+static inline const char *ptick_view_title(const struct ptick_view *view,
+                                           const struct ptick_row *row) {
+    return view->titles.items[row->identity];
+}
 
 /* Nanoseconds from the start of the profile's first process to a moment of a record. */
 double ptick_view_at_ns(const struct ptick_view *view, const struct ptick_record *record,

@@ -55,6 +55,7 @@ static void order_siblings(struct ptick_branch **link, ranking *list, enum ptick
     PTICK_SORT(list, by_figure, &sort);
     PTICK_EACH (item, list) {
         *link = (struct ptick_branch *)item->row;
+        (*link)->rank = (uint32_t)(item - list->items);
         link = &(*link)->sibling;
     }
     *link = NULL;
