@@ -35,6 +35,9 @@ int ptick_elf_open_debug(struct ptick_elf *debug, const struct ptick_elf *elf, c
 /* NULL if there is none. */
 const Elf64_Shdr *ptick_elf_section(const struct ptick_elf *elf, const char *name);
 
+/* A section's sh_size bytes; NULL if `section` is NULL or they are not in the file. */
+const void *ptick_elf_contents(const struct ptick_elf *elf, const Elf64_Shdr *section);
+
 /* The file's bytes at a virtual address, and how many follow in that segment; or NULL. */
 const unsigned char *ptick_elf_at(const struct ptick_elf *elf, uint64_t address, size_t *available);
 

@@ -2,29 +2,44 @@
 core_sources = files(
   'arena_reader.c',
   'array.c',
+  'byte_set.c',
   'clock.c',
   'codec_decode.c',
   'codec_encode.c',
   'codec_profile.c',
+  'elf.c',
+  'elf_debug.c',
   'figures.c',
   'frame.c',
+  'glob.c',
   'hist.c',
   'human.c',
   'intern.c',
+  'matcher.c',
+  'names.c',
   'naming.c',
   'nearest.c',
   'overview.c',
   'page.c',
   'page_notes.c',
   'page_rows.c',
+  'pattern.c',
+  'presets.c',
   'printable.c',
   'profile.c',
+  'quantity.c',
   'record.c',
+  'regex.c',
+  'rules.c',
   'schema.c',
+  'settings.c',
+  'settings_file.c',
+  'settings_load.c',
   'snapshot.c',
   'snapshot_calls.c',
   'sparkline.c',
   'summary.c',
+  'syntax.c',
   'table.c',
   'tally.c',
   'terminal.c',
@@ -33,7 +48,10 @@ core_sources = files(
   'view_order.c',
 )
 
-core_lib = static_library('ptick-core', core_sources,
+demangler = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h')
+
+core_lib = static_library('ptick-core', core_sources, dependencies: demangler,
+  implicit_include_directories: false, # core/elf.h and its like must not hide libc's
   include_directories: includes, pic: true, gnu_symbol_visibility: 'hidden')
 core_dep = declare_dependency(link_with: core_lib, include_directories: includes)
 

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "core/ascii.h"
 #include "core/text.h"
 
 struct ptick_regex;
@@ -15,3 +16,4 @@ void ptick_regex_destroy(struct ptick_regex *regex);
 
 /* Allocates nothing and changes nothing, so any thread may call it at any time. */
 bool ptick_regex_match(const struct ptick_regex *regex, const char *text);
+bool ptick_regex_match_slice(const struct ptick_regex *regex, struct ptick_slice text);
