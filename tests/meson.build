@@ -1,0 +1,19 @@
+# The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
+unit_tests = [
+]
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if not cmocka.found() or meson.is_subproject()
+  subdir_done()
+endif
+
+unit_dependencies = [
+  cmocka,
+  tools_dep,
+]
+
+foreach name : unit_tests
+  test(name, executable('test_' + name, 'unit/test_@0@.c'.format(name),
+                        dependencies: unit_dependencies),
+       workdir: meson.project_source_root(), timeout: 120)
+endforeach

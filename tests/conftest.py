@@ -1,0 +1,22 @@
+"""The fixtures of the end-to-end tests. harness.py describes what they give."""
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+@pytest.fixture
+def ptick(tmp_path):
+    """A harness.Ptick in an empty folder. Its XDG_RUNTIME_DIR is short enough for a socket."""
+    with tempfile.TemporaryDirectory(prefix="ptick-") as runtime:
+        yield harness.Ptick(tmp_path, Path(runtime))
+
+
+@pytest.fixture(scope="session")
+def program():
+    """harness.compile_program"""
+    return harness.compile_program
