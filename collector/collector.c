@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "collector/control.h"
 #include "collector/roster.h"
 #include "core/link.h"
 
@@ -34,22 +33,40 @@ static void read_all(const struct ptick_collector *collector, struct ptick_profi
     ptick_text_fini(&bytes);
 }
 
+/* Under the names that they will keep when folded, so that no calls move between programs. */
+static void read_for_history(struct ptick_collector *collector, struct ptick_profile *profile) {
+    read_all(collector, profile);
+    PTICK_EACH (record, &profile->records) {
+        char *name = ptick_strdup(ptick_store_name(collector->store, record->program));
+        ptick_free(record->program);
+        record->program = name;
+    }
+}
+
 static void reset(struct ptick_collector *collector) {
     struct ptick_profile dropped = {0};
     if (collector->history)
-        read_all(collector, &dropped);
+        read_for_history(collector, &dropped);
     ptick_roster_command(collector->roster, PTICK_ARENA_RESET);
     ptick_store_empty(collector->store, NULL);
     PTICK_EACH (record, &dropped.records)
         ptick_store_fold(collector->history, record);
     ptick_profile_fini(&dropped);
-    collector->status.since_ns = ptick_clock_monotonic_ns();
+    collector->status.reset_ns = ptick_clock_monotonic_ns();
 }
 
 static void set_paused(struct ptick_collector *collector, bool paused) {
     ptick_socket_mark(&collector->listener, PTICK_RESUMED_SUFFIX, !paused);
     ptick_roster_command(collector->roster, paused ? PTICK_ARENA_PAUSE : PTICK_ARENA_RESUME);
     collector->status.paused = paused;
+}
+
+struct ptick_collector_status ptick_collector_status(const struct ptick_collector *collector) {
+    struct ptick_collector_status status = collector->status;
+    status.now_ns = ptick_clock_monotonic_ns();
+    status.hz = ptick_roster_hz(collector->roster);
+    status.live = (uint32_t)ptick_roster_count(collector->roster);
+    return status;
 }
 
 static void answer(struct ptick_collector *collector, struct ptick_message *message) {
@@ -61,10 +78,9 @@ static void answer(struct ptick_collector *collector, struct ptick_message *mess
         set_paused(collector, request == PTICK_REQUEST_PAUSE);
     if (request == PTICK_REQUEST_RESET)
         reset(collector);
-    collector->status.now_ns = ptick_clock_monotonic_ns();
-    collector->status.live = (uint32_t)ptick_roster_count(collector->roster);
+    struct ptick_collector_status status = ptick_collector_status(collector);
     struct ptick_text payload = {0};
-    ptick_text_add(&payload, &collector->status, sizeof collector->status);
+    ptick_text_add(&payload, &status, sizeof status);
     if (request == PTICK_REQUEST_SNAPSHOT)
         encode_all(collector, &payload);
     if (payload.length <= PTICK_FRAME_MAX_PAYLOAD)
@@ -103,7 +119,6 @@ int ptick_collector_create(struct event_base *base, const struct ptick_collector
     event_add(collector->tick, &tick_interval);
     collector->status.pid = getpid();
     collector->status.paused = options->paused;
-    collector->status.since_ns = ptick_clock_monotonic_ns();
     snprintf(collector->status.title, sizeof collector->status.title, "%s", options->title);
     return 0;
 }
@@ -154,7 +169,8 @@ void ptick_collector_keep_history(struct ptick_collector *collector) {
 
 void ptick_collector_read_history(struct ptick_collector *collector,
                                   struct ptick_profile *profile) {
-    ptick_collector_read(collector, profile);
+    ptick_roster_refresh(collector->roster);
+    read_for_history(collector, profile);
     struct ptick_text bytes = {0};
     ptick_store_encode(collector->history, &bytes);
     ptick_control_decode(profile, bytes.data, bytes.length);

@@ -10,6 +10,7 @@
 #include <event2/event.h>
 #include <sys/types.h>
 
+#include "collector/control.h"
 #include "collector/store.h"
 
 struct ptick_collector_options {
@@ -29,6 +30,8 @@ void ptick_collector_destroy(struct ptick_collector *collector);
 /* The absolute path. */
 const char *ptick_collector_socket(const struct ptick_collector *collector);
 
+struct ptick_collector_status ptick_collector_status(const struct ptick_collector *collector);
+
 /* Go on from what an earlier collector saved. Empties `saved`. */
 void ptick_collector_restore(struct ptick_collector *collector, struct ptick_profile *saved);
 
@@ -44,7 +47,8 @@ bool ptick_collector_changed(struct ptick_collector *collector);
 /* Add all that there is now, live images included, to `profile`. */
 void ptick_collector_read(struct ptick_collector *collector, struct ptick_profile *profile);
 
-/* From now on, keep what a reset drops. The second function is ptick_collector_read plus that. */
+/* From now on, keep what a reset drops. The second function is ptick_collector_read plus that,
+ * so no program's counts ever fall from one such reading to the next. */
 void ptick_collector_keep_history(struct ptick_collector *collector);
 void ptick_collector_read_history(struct ptick_collector *collector, struct ptick_profile *profile);
 

@@ -21,7 +21,8 @@ enum ptick_request {
 /* Native byte order: both ends are on one machine. */
 struct ptick_collector_status {
     uint64_t now_ns;   /* on the monotonic clock */
-    uint64_t since_ns; /* the same, of its start or its latest reset */
+    uint64_t reset_ns; /* the same, of its latest reset; or 0 */
+    double hz;         /* of this machine's cycle counter */
     int32_t pid;
     uint32_t live; /* process images */
     uint32_t paused;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "core/figures.h"
 #include "core/hash.h"
 #include "core/text.h"
 
@@ -359,15 +360,11 @@ struct ptick_fold *ptick_fold_create(const struct ptick_record *model, const cha
     return fold;
 }
 
-bool ptick_same_rate(double a_hz, double b_hz) {
-    return a_hz < b_hz * 1.002 && b_hz < a_hz * 1.002;
-}
-
 bool ptick_fold_accepts(const struct ptick_fold *fold, const struct ptick_record *record) {
     const struct ptick_record *sum = &fold->sum;
     return strcmp(sum->host, record->host) == 0 && sum->rank == record->rank &&
            sum->sample == record->sample && sum->clock.source == record->clock.source &&
-           ptick_same_rate(sum->clock.hz, record->clock.hz);
+           ptick_rates_agree(sum->clock.hz, record->clock.hz);
 }
 
 const struct ptick_record *ptick_fold_record(const struct ptick_fold *fold) {

@@ -19,6 +19,3 @@ const struct ptick_record *ptick_fold_record(const struct ptick_fold *fold);
 
 /* Destroy the fold, and give its record to the caller. */
 struct ptick_record ptick_fold_finish(struct ptick_fold *fold);
-
-/* Whether two measurements of a counter's rate are of the same counter. */
-bool ptick_same_rate(double a_hz, double b_hz);

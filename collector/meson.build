@@ -4,6 +4,7 @@ collector_sources = files(
   'control.c',
   'fold.c',
   'image.c',
+  'metrics.c',
   'roster.c',
   'server.c',
   'socket.c',
@@ -11,8 +12,12 @@ collector_sources = files(
   'system.c',
 )
 
-collector_dependencies = [core_dep, dependency('libevent_core')]
+collector_dependencies = [core_dep, dependency('libevent')]
 
 collector_lib = static_library('ptick-collector', collector_sources,
   dependencies: collector_dependencies)
 collector_dep = declare_dependency(link_with: collector_lib, dependencies: collector_dependencies)
+
+configure_file(input: 'ptick-collect.service.in', output: 'ptick-collect.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: get_option('prefix') / 'lib/systemd/user')

@@ -35,7 +35,7 @@ struct ptick_roster {
     struct ptick_moment born;
 };
 
-static double counter_hz(const struct ptick_roster *roster) {
+double ptick_roster_hz(const struct ptick_roster *roster) {
     return ptick_clock_hz(roster->counter, roster->born, ptick_clock_now(roster->counter));
 }
 
@@ -128,7 +128,7 @@ static void forget(struct ptick_roster *roster, struct member *member) {
 static void retire(struct ptick_roster *roster, struct member *member, enum ptick_image_fate fate,
                    int status) {
     struct ptick_record record;
-    ptick_image_read(&member->image, counter_hz(roster), fate, status, &record);
+    ptick_image_read(&member->image, ptick_roster_hz(roster), fate, status, &record);
     ptick_store_add(roster->store, &record);
     if (member->image.arena && fate != PTICK_FATE_LEFT)
         ptick_arenas_visit(member->image.arena, on_guest, roster);
@@ -138,7 +138,8 @@ static void retire(struct ptick_roster *roster, struct member *member, enum ptic
 
 static enum ptick_end noted_end(const struct member *member) {
     struct ptick_record record;
-    ptick_image_read(&member->image, counter_hz(member->roster), PTICK_FATE_ALIVE, -1, &record);
+    ptick_image_read(&member->image, ptick_roster_hz(member->roster), PTICK_FATE_ALIVE, -1,
+                     &record);
     enum ptick_end end = record.end;
     ptick_record_fini(&record);
     return end;
@@ -288,7 +289,7 @@ bool ptick_roster_has(struct ptick_roster *roster, pid_t pid) {
 }
 
 void ptick_roster_encode(const struct ptick_roster *roster, struct ptick_text *out) {
-    double hz = counter_hz(roster);
+    double hz = ptick_roster_hz(roster);
     for (const struct member *member = roster->members; member; member = member->hh.next) {
         struct ptick_record record;
         ptick_image_read(&member->image, hz, PTICK_FATE_ALIVE, -1, &record);

@@ -27,6 +27,9 @@ void ptick_roster_refresh(struct ptick_roster *roster);
 /* A pause or resume also holds for images that come later. */
 void ptick_roster_command(struct ptick_roster *roster, enum ptick_arena_command command);
 
+/* The rate of this machine's cycle counter, as measured so far. */
+double ptick_roster_hz(const struct ptick_roster *roster);
+
 size_t ptick_roster_count(const struct ptick_roster *roster);
 
 /* Whether process `pid` runs an image that has not begun an exec. */

@@ -25,6 +25,7 @@ struct ptick_store {
     struct entry *whole, *orphans, *folded;
     size_t nodes; /* in `whole` */
     PTICK_ARRAY(struct ptick_fold *) programs;
+    ptick_strings names;
 };
 
 struct ptick_store *ptick_store_create(struct ptick_store_limits limits) {
@@ -57,26 +58,25 @@ static size_t weight(const struct ptick_record *record) {
     return record->nodes.count + record->occurrences.count;
 }
 
-static struct ptick_fold *find_fold(struct ptick_store *store, const struct ptick_record *record,
-                                    const char *program) {
-    PTICK_EACH (fold, &store->programs) {
-        const struct ptick_record *sum = ptick_fold_record(*fold);
-        if (strcmp(sum->program, program) == 0 && ptick_fold_accepts(*fold, record))
-            return *fold;
+const char *ptick_store_name(struct ptick_store *store, const char *program) {
+    PTICK_EACH (name, &store->names) {
+        if (strcmp(*name, program) == 0)
+            return *name;
     }
-    return NULL;
+    if (store->names.count == MAX_PROGRAMS || strcmp(program, OTHER_PROGRAMS) == 0)
+        return OTHER_PROGRAMS;
+    ptick_strings_add(&store->names, program);
+    return store->names.items[store->names.count - 1];
 }
 
 static struct ptick_fold *fold_for(struct ptick_store *store, const struct ptick_record *record) {
-    const char *program = record->program;
-    struct ptick_fold *fold = find_fold(store, record, program);
-    if (!fold && store->programs.count >= MAX_PROGRAMS) {
-        program = OTHER_PROGRAMS;
-        fold = find_fold(store, record, program);
+    const char *name = ptick_store_name(store, record->program);
+    PTICK_EACH (fold, &store->programs) {
+        if (strcmp(ptick_fold_record(*fold)->program, name) == 0 &&
+            ptick_fold_accepts(*fold, record))
+            return *fold;
     }
-    if (!fold)
-        *PTICK_PUSH(&store->programs) = fold = ptick_fold_create(record, program);
-    return fold;
+    return *PTICK_PUSH(&store->programs) = ptick_fold_create(record, name);
 }
 
 void ptick_store_fold(struct ptick_store *store, const struct ptick_record *record) {
@@ -178,5 +178,6 @@ void ptick_store_empty(struct ptick_store *store, struct ptick_profile *profile)
 void ptick_store_destroy(struct ptick_store *store) {
     ptick_store_empty(store, NULL);
     empty_table(&store->folded, NULL);
+    ptick_strings_fini(&store->names);
     ptick_free(store);
 }

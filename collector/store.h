@@ -18,6 +18,10 @@ void ptick_store_destroy(struct ptick_store *store);
  * record is whole, and as it was folded after that. */
 void ptick_store_add(struct ptick_store *store, struct ptick_record *record);
 
+/* The name that a program is folded under: its own, or "(other)" when there are too many. The
+ * answer never changes. */
+const char *ptick_store_name(struct ptick_store *store, const char *program);
+
 /* Add the record's numbers to its program's sum, whatever its id. */
 void ptick_store_fold(struct ptick_store *store, const struct ptick_record *record);
 

@@ -1,5 +1,6 @@
 # The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
 unit_tests = [
+  'store',
 ]
 
 cmocka = dependency('cmocka', required: get_option('tests'))
