@@ -16,6 +16,7 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"run", ptick_cmd_run, "Profile a command and its descendants"},
     {"merge", ptick_cmd_merge, "Combine profiles into one file, without loss"},
 };
 
