@@ -5,6 +5,7 @@ collector_sources = files(
   'fold.c',
   'image.c',
   'metrics.c',
+  'prometheus.c',
   'roster.c',
   'server.c',
   'socket.c',

@@ -28,6 +28,12 @@ bool ptick_intern_string(struct ptick_intern *table, const char *key, uint32_t *
     return ptick_intern(table, key, strlen(key), number);
 }
 
+bool ptick_intern_has(const struct ptick_intern *table, const void *key, size_t length) {
+    struct ptick_intern_entry *entry;
+    HASH_FIND(hh, table->entries, key, length, entry);
+    return entry != NULL;
+}
+
 void ptick_intern_fini(struct ptick_intern *table) {
     struct ptick_intern_entry *entry = table->entries;
     HASH_CLEAR(hh, table->entries);

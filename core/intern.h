@@ -14,4 +14,5 @@ struct ptick_intern {
 /* Set `*number`, and return whether the key is new. The key is copied. */
 bool ptick_intern(struct ptick_intern *table, const void *key, size_t length, uint32_t *number);
 bool ptick_intern_string(struct ptick_intern *table, const char *key, uint32_t *number);
+bool ptick_intern_has(const struct ptick_intern *table, const void *key, size_t length);
 void ptick_intern_fini(struct ptick_intern *table);

@@ -38,6 +38,7 @@ core_sources = files(
   'snapshot.c',
   'snapshot_calls.c',
   'sparkline.c',
+  'suggest.c',
   'summary.c',
   'syntax.c',
   'table.c',

@@ -30,3 +30,8 @@ void ptick_location_address(struct ptick_text *out, const struct ptick_record *r
 void ptick_frame_title(struct ptick_text *out, const struct ptick_record *record,
                        const struct ptick_location *location,
                        const struct ptick_source_frame *frame);
+
+/* Whether the probe's slow calls have their arguments and result: the compiler's hooks get none. */
+static inline bool ptick_probe_has_arguments(const struct ptick_probe *probe) {
+    return probe->kind == PTICK_KIND_FUNCTION && probe->via != PTICK_VIA_COMPILER;
+}

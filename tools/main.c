@@ -18,6 +18,7 @@ struct command {
 static const struct command commands[] = {
     {"run", ptick_cmd_run, "Profile a command and its descendants"},
     {"merge", ptick_cmd_merge, "Combine profiles into one file, without loss"},
+    {"report", ptick_cmd_report, "Show profiles as a table, a tree, a web page or for other tools"},
 };
 
 static void print_help(FILE *stream) {

@@ -1,6 +1,7 @@
 # Everything but main.c is a library, so that unit tests and fuzzers can link it.
 tools_sources = files(
   'cmd_merge.c',
+  'cmd_report.c',
   'cmd_run.c',
   'command.c',
   'launch.c',
@@ -15,7 +16,25 @@ tools_sources = files(
   'profile_file.c',
   'program.c',
   'recording.c',
+  'report/callgrind.c',
+  'report/chrome.c',
+  'report/csv.c',
+  'report/csv_cells.c',
+  'report/folded.c',
+  'report/format.c',
+  'report/imbalance.c',
+  'report/json.c',
+  'report/json_row.c',
+  'report/json_values.c',
+  'report/pprof.c',
+  'report/prometheus.c',
+  'report/ranges.c',
+  'report/text.c',
+  'report/text_sections.c',
+  'report/timeline.c',
   'setting_options.c',
+  'source_lines.c',
+  'symbolize.c',
 )
 
 tools_dependencies = [
@@ -23,6 +42,7 @@ tools_dependencies = [
   collector_dep,
   core_dep,
   dependency('jansson'),
+  dependency('libdw'),
 ]
 
 # locate.c finds the library from the executable, so that a prefix can be moved.

@@ -1,0 +1,84 @@
+#include "core/summary.h"
+#include "tools/report/format.h"
+#include "tools/report/imbalance.h"
+#include "tools/report/text_sections.h"
+
+static void add_rank(struct ptick_table *table, size_t column, int32_t rank) {
+    char *text = ptick_format("rank %d", rank);
+    ptick_table_add(table, column, PTICK_PLAIN, text);
+    ptick_free(text);
+}
+
+static void write_imbalance(struct ptick_page *page) {
+    ptick_imbalances list = ptick_imbalances_find(page->view);
+    if (!list.count)
+        return;
+    char *title = ptick_format("Total time on each of %zu rank%s", list.items[0].ranks,
+                               ptick_plural(list.items[0].ranks));
+    ptick_page_title(page, title);
+    ptick_free(title);
+    struct ptick_table table = {.terminal = page->terminal, .indent = 2};
+    size_t name = ptick_table_column(&table, PTICK_COLUMN_NAME, "name");
+    size_t min = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "min");
+    size_t min_rank = ptick_table_column(&table, PTICK_COLUMN_FIXED, "on");
+    size_t mean = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "mean");
+    size_t max = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "max");
+    size_t max_rank = ptick_table_column(&table, PTICK_COLUMN_FIXED, "on");
+    size_t ratio = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "imbalance");
+    list.count = PTICK_MIN(list.count, page->top);
+    PTICK_EACH (item, &list) {
+        const char *prefix = item->row->figures.skipped ? "~" : "";
+        ptick_table_add(&table, name, PTICK_PLAIN, ptick_view_title(page->view, item->row));
+        ptick_page_add_time(page, &table, min, prefix, item->min_ns);
+        add_rank(&table, min_rank, item->min_rank);
+        ptick_page_add_time(page, &table, mean, prefix, item->mean_ns);
+        ptick_page_add_time(page, &table, max, prefix, item->max_ns);
+        add_rank(&table, max_rank, item->max_rank);
+        char *text = ptick_format("%.2fx", item->max_ns / item->mean_ns);
+        ptick_table_add(&table, ratio, PTICK_BOLD, text);
+        ptick_free(text);
+    }
+    ptick_table_finish(&table, page->out);
+    PTICK_CLEAR(&list);
+}
+
+static void write_details(struct ptick_page *page, const struct ptick_report *report) {
+    ptick_rows rows = ptick_report_rows(report);
+    size_t before = page->out->length;
+    PTICK_EACH (row, &rows) {
+        if (report->hist)
+            ptick_page_histogram(page, *row);
+        if (report->slowest)
+            ptick_page_slow_calls(page, *row);
+    }
+    if (page->out->length == before)
+        ptick_page_title(page,
+                         report->slowest ? "No slow calls were kept." : "No calls were recorded.");
+    PTICK_CLEAR(&rows);
+}
+
+int ptick_format_text(struct ptick_text *out, const struct ptick_report *report) {
+    const struct ptick_view_options *options = &report->view->options;
+    struct ptick_page page = {.out = out,
+                              .view = report->view,
+                              .terminal = report->terminal,
+                              .top = report->top,
+                              .chosen_top = true,
+                              .cycles = report->cycles};
+    ptick_page_heading(&page, report->source);
+    if (options->under) {
+        char *line = ptick_format("Only the calls under %s", options->under);
+        ptick_paragraph_write(out, page.terminal, PTICK_PLAIN, line);
+        ptick_free(line);
+    }
+    if (report->hist || report->slowest) {
+        write_details(&page, report);
+    } else {
+        ptick_page_rows(&page);
+        if (options->by == PTICK_BY_RANK)
+            write_imbalance(&page);
+        ptick_page_slowest(&page, PTICK_SUMMARY_SLOW_CALLS);
+    }
+    ptick_page_notes(&page);
+    return 0;
+}
