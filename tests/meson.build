@@ -1,5 +1,10 @@
 # The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
 unit_tests = [
+  'elf',
+  'pattern',
+  'regex',
+  'rules',
+  'settings',
   'store',
 ]
 

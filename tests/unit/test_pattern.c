@@ -1,0 +1,290 @@
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "core/elf.h"
+#include "core/pattern.h"
+#include "core/presets.h"
+#include "tests/unit/check.h"
+
+#define PUSH_BACK "_ZNSt6vectorIiSaIiEE9push_backERKi"
+#define METHOD "_ZNK2ns4TypeIiE6methodEPKc"
+#define RUST_LEGACY "_ZN4core3fmt5write17h0123456789abcdefE"
+#define RUST_V0 "_RINvNtCs1234_7mycrate4util4swaplEB4_"
+
+static ptick_patterns parse(const char *list) {
+    ptick_patterns patterns = {0};
+    struct ptick_text error = {0};
+    if (ptick_patterns_parse(&patterns, list, &error) < 0)
+        fail_msg("%s", error.data);
+    return patterns;
+}
+
+static bool matches(const char *pattern, const char *symbol) {
+    ptick_patterns patterns = parse(pattern);
+    struct ptick_names names = {0};
+    ptick_names_set(&names, symbol);
+    assert_int_equal(patterns.count, 1);
+    bool found = ptick_pattern_match_name(patterns.items, &names);
+    ptick_names_fini(&names);
+    ptick_patterns_fini(&patterns);
+    return found;
+}
+
+TEST(symbols_are_shown_as_people_write_them) {
+    static const char *const cases[][4] = {
+        {"memcpy@GLIBC_2.2.5", "memcpy", "memcpy", "memcpy"},
+        {"foo.isra.0.constprop.1", "foo", "foo", "foo"},
+        {"foo.llvm.8812", "foo", "foo", "foo"},
+        {"foo.part.0", "foo.part.0", "foo", "foo"},
+        {"runtime.main.func1", "runtime.main.func1", "runtime.main.func1", "runtime.main.func1"},
+        {"_Z3fooi.cold", "foo(int).cold", "foo", "foo"},
+        {"_Znonsense", "_Znonsense", "_Znonsense", "_Znonsense"},
+        {METHOD, "ns::Type<int>::method(char const*) const", "ns::Type<int>::method",
+         "ns::Type::method"},
+        {"_Z3maxIiET_S0_S0_", "max<int>(int, int)", "max<int>", "max"},
+        {"_ZN1AclEv", "A::operator()()", "A::operator()", "A::operator()"},
+        {"_ZN1AlsIiEEvT_", "A::operator<< <int>(int)", "A::operator<< <int>", "A::operator<<"},
+        {"_Z4nameB5cxx11v", "name[abi:cxx11]()", "name", "name"},
+        {"_ZN12_GLOBAL__N_14stepEv", "(anonymous namespace)::step()", "(anonymous namespace)::step",
+         "step"},
+        {RUST_LEGACY, "core::fmt::write", "core::fmt::write", "core::fmt::write"},
+        {RUST_V0, "mycrate::util::swap::<i32>", "mycrate::util::swap::<i32>",
+         "mycrate::util::swap"},
+    };
+    struct ptick_names names = {0};
+    for (size_t i = 0; i < PTICK_LENGTH(cases); i++) {
+        ptick_names_set(&names, cases[i][0]);
+        assert_string_equal(ptick_names_shown(&names), cases[i][1]);
+        assert_string_equal(names.plain.data, cases[i][2]);
+        assert_string_equal(names.bare.data, cases[i][3]);
+    }
+    ptick_names_fini(&names);
+}
+
+TEST(names_match_in_every_spelling) {
+    static const char *const cases[][2] = {
+        {"fsync", "fsync@@GLIBC_2.2.5"},
+        {"sqlite3_*", "sqlite3_step"},
+        {"p[rw]*6?", "pread64"},
+        {"/^SSL_(read|write)$/", "SSL_write"},
+        {"/a{1,2}:@?/", "a:"},
+        {"/^foo$/", "foo.isra.0"},
+        {"foo", "foo.part.0"},
+        {"foo", "_ZL3fooi.isra.0"},
+        {"foo(int)", "_Z3fooi.part.0"},
+        {"foo.cold", "foo.cold"},
+        {"step", "_ZN12_GLOBAL__N_14stepEv"},
+        {METHOD, METHOD},
+        {"ns::Type::method", METHOD},
+        {"ns::Type<*>::method", METHOD},
+        {"*::meth*", METHOD},
+        {"ns::Type<int>::method(char const*) const", METHOD},
+        {"/Type::method$/", METHOD},
+        {"std::vector<int, std::allocator<int> >::push_back", PUSH_BACK},
+        {"*alloc*", PUSH_BACK},
+        {"operator new", "_Znwm"},
+        {"operator new[]", "_Znam"},
+        {"A::operator,", "_ZN1AcmEi"},
+        {"A::operator<", "_ZN1AltEi"},
+        {"A::operator->", "_ZN1AptEv"},
+        {"A::operator()", "_ZN1AclEv"},
+        {"name[abi:cxx11]()", "_Z4nameB5cxx11v"},
+        {"core::fmt::*", RUST_LEGACY},
+        {"mycrate::util::swap", RUST_V0},
+        {"a\\,b\\*", "a,b*"},
+        {"%io", "pwrite64"},
+        {"%io", "__read_chk"},
+        {"%wait@MAIN", "pthread_cond_wait@GLIBC_2.2.5"},
+        {"%mpi", "MPI_Send"},
+    };
+    for (size_t i = 0; i < PTICK_LENGTH(cases); i++)
+        if (!matches(cases[i][0], cases[i][1]))
+            fail_msg("%s should match %s", cases[i][0], cases[i][1]);
+}
+
+TEST(names_match_whole) {
+    static const char *const cases[][2] = {
+        {"read", "pread"},        {"read", "readv"},     {"foo", "foo.cold"},
+        {"foo", "_Z3fooi.cold"},  {"main", "main.main"}, {"method", METHOD},
+        {"Type::method", METHOD}, {"a\\*", "ab"},        {"f(char*)", "_Z1fPci"},
+        {"%io", "_Z4readi"},      {"%io", "malloc"},     {"%mpi", "PMPI_Send"},
+        {"MAIN:0x10", "0x10"},
+    };
+    for (size_t i = 0; i < PTICK_LENGTH(cases); i++)
+        if (matches(cases[i][0], cases[i][1]))
+            fail_msg("%s should not match %s", cases[i][0], cases[i][1]);
+}
+
+TEST(presets_match_each_of_their_names) {
+    for (const struct ptick_preset *preset = ptick_presets; preset->name; preset++) {
+        for (const char *at = preset->words, *end; (end = strchr(at, ' ')); at = end + 1) {
+            char *name = ptick_strndup(at, (size_t)(end - at));
+            assert_true(matches(preset->name, name));
+            ptick_free(name);
+        }
+    }
+}
+
+TEST(parts_are_told_apart) {
+    ptick_patterns list = parse(" !strlen, libz*:deflate,malloc@MAIN,*,MAIN:0x1A2f4,,/opt/a:/x/,*");
+    assert_int_equal(list.count, 6);
+    const struct ptick_pattern *item = list.items;
+    assert_true(item[0].exclude && !item[0].object && !item[0].caller && !item[0].wildcard);
+    assert_string_equal(item[1].text, "libz*:deflate");
+    assert_true(item[1].object && !item[1].caller && item[2].main_only && !item[2].object);
+    assert_true(item[3].wildcard && item[3].caller && !item[3].main_only);
+    assert_true(!item[4].name && item[4].address == 0x1a2f4);
+    assert_true(ptick_matcher_match_object(item[5].object, &(struct ptick_object_name){"/opt/a"}));
+    ptick_patterns_fini(&list);
+}
+
+static bool selects(const char *list, const char *name, const char *path) {
+    ptick_patterns patterns = parse(list);
+    struct ptick_object_name object = {path, path && !strstr(path, ".so")};
+    bool selected = ptick_patterns_select(&patterns, name, path ? &object : NULL);
+    ptick_patterns_fini(&patterns);
+    return selected;
+}
+
+TEST(objects_match_by_file_name_or_path) {
+    static const char *const yes[] = {"libc:f",   "libc.so:f",  "libc.so.6:f",
+                                      "lib?:f",   "/^libc$/:f", "/usr/lib/libc.so.6:f",
+                                      "*/lib/*:f"};
+    static const char *const no[] = {"lib:f", "libcrypto:f", "MAIN:f", "usr*:f",
+                                     "/lib/libc.so.6:f"};
+    for (size_t i = 0; i < PTICK_LENGTH(yes); i++)
+        assert_true(selects(yes[i], "f", "/usr/lib/libc.so.6"));
+    for (size_t i = 0; i < PTICK_LENGTH(no); i++)
+        assert_false(selects(no[i], "f", "/usr/lib/libc.so.6"));
+    assert_true(selects("MAIN:f", "f", "/bin/app") && selects("app:f", "f", "/bin/app"));
+}
+
+TEST(probes_are_selected_by_their_shown_name) {
+    assert_true(selects("ns::Type::method", "ns::Type<int>::method(char const*) const", "app"));
+    assert_true(selects("_Z3fooi", "foo(int)", "app"));
+    assert_false(selects("!foo,f*", "foo(int)", "app"));
+    assert_true(selects("*", "load config", NULL) && selects("db:*", "db:query", NULL));
+    assert_false(selects("libc:*", "query", NULL) || selects("step", "step(2)", NULL));
+}
+
+TEST(bad_patterns_name_the_cause_and_spare_the_good) {
+    static const char *const cases[][2] = {
+        {"!", "name is empty"},       {":f", "no object"},     {"f@", "no caller"},
+        {"a:b:c", "the form"},        {"f@a@b", "second '@'"}, {"/f", "end in '/'"},
+        {"/(/", "'(' is not closed"}, {"%disk", "%io, %net"},  {"f(int", "'(' has no partner"},
+        {"f[a", "'[' is not closed"}, {"f\\", "backslash"},    {"0x10", "needs its object"},
+        {"MAIN:0xg", "hexadecimal"},  {"a;b", "commas"},
+    };
+    for (size_t i = 0; i < PTICK_LENGTH(cases); i++) {
+        ptick_patterns patterns = {0};
+        struct ptick_text error = {0};
+        char *list = ptick_format("good,%s", cases[i][0]);
+        assert_true(ptick_patterns_parse(&patterns, list, &error) < 0);
+        assert_contains(error.data, cases[i][0]);
+        assert_contains(error.data, cases[i][1]);
+        assert_int_equal(patterns.count, 1);
+        ptick_free(list);
+        ptick_text_fini(&error);
+        ptick_patterns_fini(&patterns);
+    }
+}
+
+TEST(other_symbols_are_ruled_out_without_demangling) {
+    ptick_patterns patterns = parse("malloc,method,ns::Type::other,sqlite3_*,%io,%mpi");
+    struct ptick_names names = {0};
+    ptick_names_set(&names, METHOD);
+    PTICK_EACH (pattern, &patterns)
+        assert_false(ptick_pattern_match_name(pattern, &names));
+    assert_false(names.expanded);
+    ptick_patterns_fini(&patterns);
+}
+
+/* A name copied from a report must find its function, past the syntax and the prefilter. */
+TEST(every_name_in_libstdcxx_matches_itself) {
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+    struct link_map *map;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) {
+        print_message("libstdc++ is not installed\n");
+        skip();
+        return;
+    }
+    struct ptick_elf elf;
+    ptick_elf_functions functions = {0};
+    struct ptick_names names = {0};
+    assert_int_equal(ptick_elf_open(&elf, map->l_name), 0);
+    ptick_elf_list_functions(&elf, &functions);
+    assert_true(functions.count > 1000);
+    PTICK_EACH (function, &functions) {
+        ptick_names_set(&names, function->name);
+        const char *shown = ptick_names_shown(&names);
+        if (ptick_symbol_is_mangled(shown) || !matches(shown, function->name) ||
+            !matches(names.plain.data, function->name) || !matches(names.bare.data, function->name))
+            fail_msg("%s: %s, %s", function->name, shown, names.bare.data);
+    }
+    ptick_names_fini(&names);
+    PTICK_CLEAR(&functions);
+    ptick_elf_close(&elf);
+}
+
+static void *demangle_deep_symbols(void *deepest) {
+    static const char *const shapes[][4] = {
+        {"_Z1f", "P", "i", ""},        {"_Z1f", "i", "", ""},
+        {"_Z1f", "1AI", "i", "E"},     {"_ZN", "1a", "Ev", ""},
+        {"_Z1f", "PFv", "i", "E"},     {"_Z1f", "A1_", "i", ""},
+        {"_Z", "Z", "1fv", "E1gv"},    {"_Z1fIX", "ng", "Li1EEEvv", ""},
+        {"_Z1fIiEv", "RT_", "", ""},   {"_ZN", "9abcdefghi", "Ev", ""},
+        {"_RINvC1a1f", "R", "lE", ""}, {"_RINvC1a1f", "TB9_", "l", "E"},
+    };
+    struct ptick_names names = {0};
+    for (size_t i = 0; i < PTICK_LENGTH(shapes); i++) {
+        for (size_t depth = 1; depth < 1200; depth += 1 + depth / 50) {
+            struct ptick_text symbol = {0};
+            for (size_t part = 0; part < 4; part++)
+                for (size_t left = part % 2 ? depth : 1; left; left--)
+                    ptick_text_puts(&symbol, shapes[i][part]);
+            ptick_names_set(&names, symbol.data);
+            if (!ptick_symbol_is_mangled(ptick_names_shown(&names)))
+                *(size_t *)deepest = PTICK_MAX(*(size_t *)deepest, depth);
+            ptick_text_fini(&symbol);
+        }
+    }
+    ptick_names_fini(&names);
+    return NULL;
+}
+
+TEST(demangling_stays_within_its_stack) {
+    enum { SIZE = 4 << 20, MARK = 0x5a };
+    char *stack = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(stack, MARK, SIZE);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    size_t deepest = 0, untouched = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, SIZE);
+    assert_int_equal(pthread_create(&thread, &attributes, demangle_deep_symbols, &deepest), 0);
+    pthread_join(thread, NULL);
+    while (stack[untouched] == MARK)
+        untouched++;
+    assert_in_range(SIZE - untouched, 0, 160 << 10);
+    assert_true(deepest > 100);
+    munmap(stack, SIZE);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(symbols_are_shown_as_people_write_them),
+        cmocka_unit_test(names_match_in_every_spelling),
+        cmocka_unit_test(names_match_whole),
+        cmocka_unit_test(presets_match_each_of_their_names),
+        cmocka_unit_test(parts_are_told_apart),
+        cmocka_unit_test(objects_match_by_file_name_or_path),
+        cmocka_unit_test(probes_are_selected_by_their_shown_name),
+        cmocka_unit_test(bad_patterns_name_the_cause_and_spare_the_good),
+        cmocka_unit_test(other_symbols_are_ruled_out_without_demangling),
+        cmocka_unit_test(every_name_in_libstdcxx_matches_itself),
+        cmocka_unit_test(demangling_stays_within_its_stack),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
