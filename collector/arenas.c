@@ -8,15 +8,8 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "core/hash.h"
-
 enum { MAX_LINGERING = 128 };
 #define LINGER_NS 2000000000
-
-struct ptick_arena_guest {
-    uint64_t offset;
-    UT_hash_handle hh;
-};
 
 /* Reading anything else could raise SIGBUS, or block. */
 static const char *check_memfd(int descriptor, size_t *size) {
@@ -35,13 +28,7 @@ static const char *check_memfd(int descriptor, size_t *size) {
 static void unmap(struct ptick_arenas *arenas, struct ptick_held_arena *arena) {
     DL_DELETE(arenas->lingering, arena);
     arenas->lingering_count--;
-    struct ptick_arena_guest *guest = arena->guests;
-    HASH_CLEAR(hh, arena->guests);
-    while (guest) {
-        struct ptick_arena_guest *next = guest->hh.next;
-        ptick_free(guest);
-        guest = next;
-    }
+    ptick_intern_fini(&arena->guests);
     munmap(arena->map.base, arena->map.size);
     ptick_free(arena);
 }
@@ -106,14 +93,9 @@ void ptick_arenas_visit(struct ptick_held_arena *arena, ptick_guest_fn *found, v
     ptick_arena_list(&arena->map, &tenants);
     for (size_t i = tenants.count; i-- > 1;) { /* oldest first */
         const struct ptick_arena_tenant *tenant = &tenants.items[i];
-        struct ptick_arena_guest *guest;
-        HASH_FIND(hh, arena->guests, &tenant->offset, sizeof guest->offset, guest);
-        if (guest || tenant->offset == tenants.items[0].offset)
-            continue;
-        guest = ptick_alloc(sizeof *guest);
-        guest->offset = tenant->offset;
-        HASH_ADD(hh, arena->guests, offset, sizeof guest->offset, guest);
-        found(arena, tenant, context);
+        if (tenant->offset != tenants.items[0].offset &&
+            ptick_intern(&arena->guests, &tenant->offset, sizeof tenant->offset, &(uint32_t){0}))
+            found(arena, tenant, context);
     }
     PTICK_CLEAR(&tenants);
 }

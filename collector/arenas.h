@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "core/intern.h"
 #include "core/snapshot.h"
 
 struct ptick_held_arena {
@@ -11,7 +12,7 @@ struct ptick_held_arena {
     bool same_pids; /* its processes' pids mean the same to us */
     size_t users;
     uint64_t vacated_ns;
-    struct ptick_arena_guest *guests; /* those seen so far */
+    struct ptick_intern guests; /* the offsets of those seen so far */
 };
 
 /* A zeroed set is empty. An arena without users lingers for a moment, because a child that was

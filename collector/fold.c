@@ -4,7 +4,7 @@
 #include <sys/random.h>
 
 #include "core/figures.h"
-#include "core/hash.h"
+#include "core/intern.h"
 #include "core/text.h"
 
 /* Past these, threads share a name, call sites go unnamed, and the rest is left out. */
@@ -15,20 +15,25 @@ enum {
     MAX_WARNINGS = 100,
 };
 
-enum table { MEASURES, OBJECTS, LOCATIONS, THREADS, PROBES, PATHS, NODES, HOOKS, NOTES, TABLES };
-
-/* From what tells an item apart to its index in the record. */
-struct known {
-    UT_hash_handle hh;
-    uint32_t index;
-    char key[];
+enum table {
+    MEASURES,
+    OBJECTS,
+    LOCATIONS,
+    THREADS,
+    PROBES,
+    PATHS,
+    NODES,
+    HOOKS,
+    REFUSALS,
+    WARNINGS,
+    TABLES
 };
 
 typedef PTICK_ARRAY(uint32_t) indices;
 
 struct ptick_fold {
     struct ptick_record sum;
-    struct known *tables[TABLES];
+    struct ptick_intern tables[TABLES]; /* from what tells an item apart to its index in `sum` */
     struct ptick_text key;
     PTICK_ARRAY(indices) slowest; /* a probe's places in sum.slow_calls, slowest first */
 
@@ -48,19 +53,20 @@ static void key_number(struct ptick_fold *fold, uint64_t number) {
     ptick_text_add(&fold->key, &number, sizeof(number));
 }
 
-/* Use up the key: return the index that it has, or give it `next`. With PTICK_NONE, only look. */
-static uint32_t intern(struct ptick_fold *fold, enum table table, size_t next) {
-    size_t length = fold->key.length;
+/* Use up the key, and return whether it is new. */
+static bool intern(struct ptick_fold *fold, enum table table, uint32_t *index) {
+    bool fresh = ptick_intern(&fold->tables[table], fold->key.data, fold->key.length, index);
     fold->key.length = 0;
-    struct known *known;
-    HASH_FIND(hh, fold->tables[table], fold->key.data, length, known);
-    if (known || next == PTICK_NONE)
-        return known ? known->index : PTICK_NONE;
-    known = ptick_alloc(sizeof(*known) + length);
-    known->index = (uint32_t)next;
-    memcpy(known->key, fold->key.data, length);
-    HASH_ADD_KEYPTR(hh, fold->tables[table], known->key, length, known);
-    return known->index;
+    return fresh;
+}
+
+/* Whether the key is known, or the table is below `limit`. If not, the key is used up. */
+static bool fits(struct ptick_fold *fold, enum table table, uint32_t limit) {
+    if (fold->tables[table].count < limit ||
+        ptick_intern_has(&fold->tables[table], fold->key.data, fold->key.length))
+        return true;
+    fold->key.length = 0;
+    return false;
 }
 
 static uint32_t moved(const indices *map, uint32_t index) {
@@ -68,26 +74,29 @@ static uint32_t moved(const indices *map, uint32_t index) {
 }
 
 static void warn(struct ptick_fold *fold, const char *warning) {
-    ptick_strings *warnings = &fold->sum.warnings;
+    uint32_t index;
     key_text(fold, warning);
-    if (intern(fold, NOTES, warnings->count) == warnings->count)
-        ptick_strings_add(warnings, warning);
+    if (!fits(fold, WARNINGS, MAX_WARNINGS))
+        key_text(fold, warning = "folded processes had more warnings than are kept");
+    if (intern(fold, WARNINGS, &index))
+        ptick_strings_add(&fold->sum.warnings, warning);
 }
 
 static uint32_t add_measure(struct ptick_fold *fold, const char *name) {
     key_text(fold, name);
-    uint32_t index = intern(fold, MEASURES, fold->sum.measures.count);
-    if (index == fold->sum.measures.count)
+    uint32_t index;
+    if (intern(fold, MEASURES, &index))
         ptick_strings_add(&fold->sum.measures, name);
     return index;
 }
 
-static uint32_t add_object(struct ptick_fold *fold, uint32_t object, bool may_grow) {
-    const struct ptick_object *from = &fold->from->objects.items[object];
+static uint32_t add_object(struct ptick_fold *fold, const struct ptick_object *from) {
+    uint32_t index;
     key_text(fold, from->path);
     key_text(fold, from->build_id);
-    uint32_t index = intern(fold, OBJECTS, may_grow ? fold->sum.objects.count : PTICK_NONE);
-    if (index == fold->sum.objects.count)
+    if (!fits(fold, OBJECTS, MAX_LOCATIONS))
+        return PTICK_NONE;
+    if (intern(fold, OBJECTS, &index))
         *PTICK_PUSH(&fold->sum.objects) =
             (struct ptick_object){ptick_strdup(from->path), ptick_strdup(from->build_id)};
     return index;
@@ -97,17 +106,20 @@ static uint32_t add_location(struct ptick_fold *fold, uint32_t location) {
     if (location == PTICK_NONE)
         return PTICK_NONE;
     const struct ptick_location *from = &fold->from->locations.items[location];
-    bool may_grow = fold->sum.locations.count < MAX_LOCATIONS;
     /* The address of generated code means nothing in another process. */
     struct ptick_location place = {.object = PTICK_NONE};
-    if (from->object != PTICK_NONE)
-        place = (struct ptick_location){add_object(fold, from->object, may_grow), from->offset};
+    if (from->object != PTICK_NONE) {
+        place.object = add_object(fold, &fold->from->objects.items[from->object]);
+        place.offset = from->offset;
+    }
     key_number(fold, place.object);
     key_number(fold, place.offset);
-    uint32_t index = intern(fold, LOCATIONS, may_grow ? fold->sum.locations.count : PTICK_NONE);
-    if (index == PTICK_NONE)
+    if (!fits(fold, LOCATIONS, MAX_LOCATIONS)) {
         warn(fold, "folded processes had too many call sites to name them all");
-    if (index != fold->sum.locations.count)
+        return PTICK_NONE;
+    }
+    uint32_t index;
+    if (!intern(fold, LOCATIONS, &index))
         return index;
     PTICK_EACH (frame, &from->frames)
         *PTICK_PUSH(&place.frames) = (struct ptick_source_frame){
@@ -119,11 +131,10 @@ static uint32_t add_location(struct ptick_fold *fold, uint32_t location) {
 static uint32_t add_thread(struct ptick_fold *fold, const struct ptick_thread *from) {
     const char *name = from->name;
     key_text(fold, name);
-    if (intern(fold, THREADS, PTICK_NONE) == PTICK_NONE && fold->sum.threads.count >= MAX_THREADS)
-        name = "(other)";
-    key_text(fold, name);
-    uint32_t index = intern(fold, THREADS, fold->sum.threads.count);
-    if (index == fold->sum.threads.count)
+    if (!fits(fold, THREADS, MAX_THREADS))
+        key_text(fold, name = "(other)");
+    uint32_t index;
+    if (intern(fold, THREADS, &index))
         PTICK_PUSH(&fold->sum.threads)->name = ptick_strdup(name);
     struct ptick_thread *thread = &fold->sum.threads.items[index];
     thread->tid = thread->count ? 0 : from->tid;
@@ -138,8 +149,8 @@ static uint32_t add_probe(struct ptick_fold *fold, const struct ptick_probe *fro
     key_number(fold, from->kind);
     key_number(fold, from->via);
     key_number(fold, from->once);
-    uint32_t index = intern(fold, PROBES, fold->sum.probes.count);
-    if (index == fold->sum.probes.count) {
+    uint32_t index;
+    if (intern(fold, PROBES, &index)) {
         struct ptick_probe *probe = PTICK_PUSH(&fold->sum.probes);
         *probe = *from;
         probe->name = ptick_strdup(from->name);
@@ -158,8 +169,8 @@ static uint32_t add_path(struct ptick_fold *fold, struct ptick_path path) {
     key_number(fold, path.thread);
     key_number(fold, path.probe);
     key_number(fold, path.recursive + 2u * path.detached);
-    uint32_t index = intern(fold, PATHS, fold->sum.paths.count);
-    if (index == fold->sum.paths.count)
+    uint32_t index;
+    if (intern(fold, PATHS, &index))
         *PTICK_PUSH(&fold->sum.paths) = path;
     return index;
 }
@@ -180,8 +191,8 @@ static void add_node(struct ptick_fold *fold, const struct ptick_node *from) {
     key_number(fold, empty.path);
     key_number(fold, empty.site);
     key_number(fold, empty.weight);
-    uint32_t index = intern(fold, NODES, fold->sum.nodes.count);
-    if (index == fold->sum.nodes.count)
+    uint32_t index;
+    if (intern(fold, NODES, &index))
         *PTICK_PUSH(&fold->sum.nodes) = empty;
     struct ptick_node *node = &fold->sum.nodes.items[index];
     node->abandoned += from->abandoned;
@@ -263,8 +274,8 @@ static void add_occurrence(struct ptick_fold *fold, struct ptick_occurrence occu
 
 static void add_hook(struct ptick_fold *fold, const struct ptick_hook_result *from) {
     key_text(fold, from->pattern);
-    uint32_t index = intern(fold, HOOKS, fold->sum.hooks.count);
-    if (index == fold->sum.hooks.count)
+    uint32_t index;
+    if (intern(fold, HOOKS, &index))
         PTICK_PUSH(&fold->sum.hooks)->pattern = ptick_strdup(from->pattern);
     struct ptick_hook_result *hook = &fold->sum.hooks.items[index];
     hook->entries = PTICK_MAX(hook->entries, from->entries);
@@ -277,7 +288,7 @@ static void add_hook(struct ptick_fold *fold, const struct ptick_hook_result *fr
         key_text(fold, refusal->name);
         key_text(fold, refusal->object);
         key_text(fold, refusal->why);
-        if (intern(fold, NOTES, hook->refusals.count) == hook->refusals.count)
+        if (intern(fold, REFUSALS, &(uint32_t){0}))
             *PTICK_PUSH(&hook->refusals) =
                 (struct ptick_refusal){ptick_strdup(refusal->name), ptick_strdup(refusal->object),
                                        ptick_strdup(refusal->why), refusal->fallback};
@@ -337,9 +348,7 @@ void ptick_fold_add(struct ptick_fold *fold, const struct ptick_record *record) 
     PTICK_EACH (hook, &record->hooks)
         add_hook(fold, hook);
     PTICK_EACH (warning, &record->warnings)
-        warn(fold, fold->sum.warnings.count < MAX_WARNINGS
-                       ? *warning
-                       : "folded processes had more warnings than are kept");
+        warn(fold, *warning);
     fold->from = NULL;
 }
 
@@ -371,20 +380,10 @@ const struct ptick_record *ptick_fold_record(const struct ptick_fold *fold) {
     return &fold->sum;
 }
 
-static void free_table(struct known *table) {
-    struct known *known = table;
-    HASH_CLEAR(hh, table);
-    while (known) {
-        struct known *next = known->hh.next;
-        ptick_free(known);
-        known = next;
-    }
-}
-
 struct ptick_record ptick_fold_finish(struct ptick_fold *fold) {
     struct ptick_record sum = fold->sum;
     for (int i = 0; i < TABLES; i++)
-        free_table(fold->tables[i]);
+        ptick_intern_fini(&fold->tables[i]);
     ptick_text_fini(&fold->key);
     PTICK_EACH (places, &fold->slowest)
         PTICK_CLEAR(places);

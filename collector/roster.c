@@ -262,6 +262,7 @@ void ptick_roster_reaped(struct ptick_roster *roster, pid_t pid, int status) {
 }
 
 void ptick_roster_tick(struct ptick_roster *roster) {
+    ptick_arenas_visit_all(&roster->arenas, on_guest, roster);
     ptick_arenas_expire(&roster->arenas, on_guest, roster);
     conclude_ended(roster, false);
 }
