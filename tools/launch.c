@@ -107,20 +107,16 @@ static int spawn(struct job *job) {
 }
 
 static int run_command(struct job *job) {
-    int err = ptick_relay_open(&job->relay);
-    if (err < 0)
-        return cannot_start(job, -err);
     /* Orphans come to us, so we know when the last one has gone. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     uint64_t start_ns = ptick_clock_monotonic_ns();
-    err = spawn(job);
+    int err = spawn(job);
     if (err == 0) {
         ptick_launch_watch(job->base, job->collector, &job->relay, job->launch->settings->quiet,
                            start_ns, job->outcome);
         ptick_collector_finish(job->collector, &job->outcome->profile);
     }
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    ptick_relay_close(&job->relay);
     return err;
 }
 
@@ -142,6 +138,17 @@ static int run_collected(struct job *job, const char *library) {
     return err;
 }
 
+static int run_on_loop(struct job *job, const char *library) {
+    job->base = event_base_new();
+    if (!job->base)
+        return cannot_start(job, EMFILE);
+    job->descriptor_limit = ptick_descriptors_raise_limit();
+    int err = run_collected(job, library);
+    setrlimit(RLIMIT_NOFILE, &job->descriptor_limit);
+    event_base_free(job->base);
+    return err;
+}
+
 /* A closed standard stream stays closed for the command, but no socket of ours may land on it. */
 static void plug_streams(void) {
     int plug;
@@ -158,12 +165,13 @@ int ptick_launch(const struct ptick_launch *launch, struct ptick_outcome *outcom
         return -ENOENT;
     plug_streams();
     struct job job = {.launch = launch, .outcome = outcome};
-    job.descriptor_limit = ptick_descriptors_raise_limit();
-    job.base = event_base_new();
-    int err = job.base ? run_collected(&job, library) : cannot_start(&job, EMFILE);
-    if (job.base)
-        event_base_free(job.base);
-    setrlimit(RLIMIT_NOFILE, &job.descriptor_limit);
+    int err = ptick_relay_open(&job.relay);
+    if (err < 0) {
+        cannot_start(&job, -err);
+    } else {
+        err = run_on_loop(&job, library);
+        ptick_relay_close(&job.relay, &outcome->interrupt);
+    }
     ptick_free(library);
     return err;
 }

@@ -29,12 +29,20 @@ void ptick_relay_restore(const struct ptick_relay *relay) {
     sigprocmask(SIG_SETMASK, &relay->mask_before, NULL);
 }
 
-void ptick_relay_close(struct ptick_relay *relay) {
+bool ptick_signal_interrupts(int signal) {
+    struct sigaction action;
+    if (signal == SIGHUP)
+        return sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+    return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT;
+}
+
+void ptick_relay_close(struct ptick_relay *relay, int *interrupt) {
     ptick_relay_dismiss_witness(relay);
-    /* Whatever is still pending was meant for the command. */
     struct signalfd_siginfo info;
-    while (read(relay->descriptor, &info, sizeof info) > 0)
-        continue;
+    while (read(relay->descriptor, &info, sizeof info) > 0) {
+        if (ptick_signal_interrupts((int)info.ssi_signo))
+            *interrupt = (int)info.ssi_signo;
+    }
     close(relay->descriptor);
     ptick_relay_restore(relay);
 }

@@ -19,7 +19,11 @@ struct ptick_relay {
 
 /* Block the signals to be passed on, and SIGCHLD, and have them come to `descriptor`. */
 int ptick_relay_open(struct ptick_relay *relay);
-void ptick_relay_close(struct ptick_relay *relay);
+/* Pending signals are dropped; one that interrupts goes to `*interrupt`. */
+void ptick_relay_close(struct ptick_relay *relay, int *interrupt);
+
+/* SIGINT, SIGTERM, SIGQUIT and, unless under nohup, SIGHUP. */
+bool ptick_signal_interrupts(int signal);
 
 /* Put the mask and dispositions back as they were; also for use between fork and exec. */
 void ptick_relay_restore(const struct ptick_relay *relay);

@@ -98,23 +98,16 @@ static void reap(struct watch *watch) {
         event_base_loopbreak(watch->base);
 }
 
-static bool is_interrupt(int signal) {
-    struct sigaction action;
-    if (signal == SIGHUP) /* but not under nohup */
-        return sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
-    return signal == SIGINT || signal == SIGTERM || signal == SIGQUIT;
-}
-
 static void take_signal(struct watch *watch, const struct signalfd_siginfo *info) {
     int signal = (int)info->ssi_signo;
     bool stop = signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
-    if (is_interrupt(signal))
+    if (ptick_signal_interrupts(signal))
         watch->outcome->interrupt = signal;
     if (!watch->end_ns) {
         if (stop || signal == SIGCONT)
             watch->stop_asked = stop;
         ptick_relay_pass(watch->relay, info, watch->outcome->pid);
-    } else if (is_interrupt(signal)) {
+    } else if (ptick_signal_interrupts(signal)) {
         leave(watch);
     } else if (stop) {
         ptick_relay_suspend(signal);

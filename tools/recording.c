@@ -9,7 +9,9 @@
 
 #include "collector/image.h"
 #include "core/settings.h"
+#include "core/suggest.h"
 #include "tools/profile_file.h"
+#include "tools/symbolize.h"
 
 char *ptick_recording_path(const char *output, const char *command, pid_t pid) {
     char host[HOST_NAME_MAX + 1] = "";
@@ -35,6 +37,8 @@ bool ptick_recording_exists(const char *path) {
 
 void ptick_recording_complete(struct ptick_profile *profile) {
     ptick_image_settle_execs(profile);
+    ptick_symbolize(profile);
+    ptick_suggest_names(profile);
 }
 
 int ptick_recording_save(const struct ptick_profile *profile, const char *path) {
