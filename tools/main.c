@@ -17,6 +17,9 @@ struct command {
 
 static const struct command commands[] = {
     {"run", ptick_cmd_run, "Profile a command and its descendants"},
+    {"collect", ptick_cmd_collect, "Gather from every preloaded process, and serve Prometheus"},
+    {"top", ptick_cmd_top, "Watch a running 'run' or 'collect'"},
+    {"ctl", ptick_cmd_ctl, "Pause, resume, reset or snapshot a running 'run' or 'collect'"},
     {"merge", ptick_cmd_merge, "Combine profiles into one file, without loss"},
     {"report", ptick_cmd_report, "Show profiles as a table, a tree, a web page or for other tools"},
 };

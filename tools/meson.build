@@ -1,8 +1,12 @@
 # Everything but main.c is a library, so that unit tests and fuzzers can link it.
 tools_sources = files(
+  'autosave.c',
+  'cmd_collect.c',
+  'cmd_ctl.c',
   'cmd_merge.c',
   'cmd_report.c',
   'cmd_run.c',
+  'cmd_top.c',
   'command.c',
   'launch.c',
   'launch_descendants.c',
@@ -16,6 +20,7 @@ tools_sources = files(
   'profile_file.c',
   'program.c',
   'recording.c',
+  'remote.c',
   'report/callgrind.c',
   'report/chrome.c',
   'report/csv.c',
@@ -32,9 +37,13 @@ tools_sources = files(
   'report/text.c',
   'report/text_sections.c',
   'report/timeline.c',
+  'scrape.c',
   'setting_options.c',
   'source_lines.c',
   'symbolize.c',
+  'top_board.c',
+  'top_page.c',
+  'top_screen.c',
 )
 
 tools_dependencies = [
@@ -42,6 +51,7 @@ tools_dependencies = [
   collector_dep,
   core_dep,
   dependency('jansson'),
+  dependency('ncursesw'),
   dependency('libdw'),
 ]
 
