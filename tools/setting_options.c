@@ -1,12 +1,14 @@
 #include "tools/setting_options.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "core/rules.h"
 #include "tools/command.h"
 
 struct parse {
+    const struct ptick_option *options;
     size_t own_count;
     struct ptick_settings *settings;
     ptick_option_fn *apply;
@@ -27,8 +29,14 @@ static int apply_option(size_t index, const char *value, void *context) {
     const struct parse *parse = context;
     if (index < parse->own_count)
         return parse->apply(index, value, parse->context);
-    const char *name = ptick_setting_table[index - parse->own_count].name;
-    return ptick_setting_options_set(parse->settings, name, value);
+    return ptick_setting_options_set(parse->settings, parse->options[index].name, value);
+}
+
+static bool has_option(const struct ptick_usage *usage, const char *name) {
+    for (size_t i = 0; i < usage->option_count; i++)
+        if (strcmp(usage->options[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 int ptick_setting_options_parse(const struct ptick_usage *usage, int argc, char **argv,
@@ -38,12 +46,13 @@ int ptick_setting_options_parse(const struct ptick_usage *usage, int argc, char 
     for (size_t i = 0; i < usage->option_count; i++)
         *PTICK_PUSH(&options) = usage->options[i];
     for (const struct ptick_setting *setting = ptick_setting_table; setting->name; setting++)
-        *PTICK_PUSH(&options) =
-            (struct ptick_option){setting->name, setting->letter, setting->argument, setting->help};
+        if (!has_option(usage, setting->name))
+            *PTICK_PUSH(&options) = (struct ptick_option){setting->name, setting->letter,
+                                                          setting->argument, setting->help};
     struct ptick_usage whole = *usage;
     whole.options = options.items;
     whole.option_count = options.count;
-    struct parse parse = {usage->option_count, settings, apply, context};
+    struct parse parse = {options.items, usage->option_count, settings, apply, context};
     int first = ptick_options_parse(&whole, argc, argv, apply_option, &parse);
     PTICK_CLEAR(&options);
     return first;

@@ -5,7 +5,7 @@
 #include "tools/options.h"
 
 /* ptick_options_parse over `usage`'s own options, which go to `apply`, and then all settings, which
- * go to `settings`. */
+ * go to `settings`. An option of its own hides the setting of that name. */
 int ptick_setting_options_parse(const struct ptick_usage *usage, int argc, char **argv,
                                 struct ptick_settings *settings, ptick_option_fn *apply,
                                 void *context);
