@@ -17,6 +17,11 @@ static inline uint64_t ptick_cpu_ticks(void) {
     return __builtin_ia32_rdtsc();
 }
 
+/* No later instruction starts until all earlier ones are done. */
+static inline void ptick_cpu_fence(void) {
+    __asm__ volatile("lfence" : : : "memory");
+}
+
 static inline bool ptick_cpu_counter_is_steady(void) {
     unsigned a, b, c, d;
     return __get_cpuid(0x80000007, &a, &b, &c, &d) && (d & 1 << 8); /* invariant TSC */
@@ -39,6 +44,10 @@ static inline uint64_t ptick_cpu_ticks(void) {
     uint64_t ticks;
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
     return ticks;
+}
+
+static inline void ptick_cpu_fence(void) {
+    __asm__ volatile("isb" : : : "memory");
 }
 
 static inline bool ptick_cpu_counter_is_steady(void) {

@@ -1,5 +1,7 @@
 # The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
 unit_tests = [
+  'bench',
+  'comparison',
   'elf',
   'pattern',
   'regex',
@@ -14,6 +16,7 @@ if not cmocka.found() or meson.is_subproject()
 endif
 
 unit_dependencies = [
+  bench_dep,
   cmocka,
   tools_dep,
 ]

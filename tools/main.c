@@ -22,6 +22,8 @@ static const struct command commands[] = {
     {"ctl", ptick_cmd_ctl, "Pause, resume, reset or snapshot a running 'run' or 'collect'"},
     {"merge", ptick_cmd_merge, "Combine profiles into one file, without loss"},
     {"report", ptick_cmd_report, "Show profiles as a table, a tree, a web page or for other tools"},
+    {"compare", ptick_cmd_compare, "Run two commands in turn, and tell what got slower or faster"},
+    {"diff", ptick_cmd_diff, "Tell the same from saved profiles"},
 };
 
 static void print_help(FILE *stream) {

@@ -2,12 +2,25 @@
 tools_sources = files(
   'autosave.c',
   'cmd_collect.c',
+  'cmd_compare.c',
   'cmd_ctl.c',
+  'cmd_diff.c',
   'cmd_merge.c',
   'cmd_report.c',
   'cmd_run.c',
   'cmd_top.c',
   'command.c',
+  'compare/command_line.c',
+  'compare/comparison.c',
+  'compare/findings_json.c',
+  'compare/findings_markdown.c',
+  'compare/findings_text.c',
+  'compare/gate.c',
+  'compare/intake.c',
+  'compare/judgement.c',
+  'compare/ratio.c',
+  'compare/rounds.c',
+  'compare/wording.c',
   'launch.c',
   'launch_descendants.c',
   'launch_environment.c',
@@ -50,6 +63,7 @@ tools_dependencies = [
   cc.find_library('m'),
   collector_dep,
   core_dep,
+  dependency('gsl'),
   dependency('jansson'),
   dependency('ncursesw'),
   dependency('libdw'),
@@ -66,3 +80,5 @@ tools_dep = declare_dependency(link_with: tools_lib,
   dependencies: [tools_dependencies, libc_memory_dep])
 
 ptick = executable('ptick', 'main.c', dependencies: tools_dep, install: true)
+
+subdir('bench')

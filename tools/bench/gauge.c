@@ -1,0 +1,114 @@
+#include "tools/bench/gauge.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "tools/bench/stamp.h"
+
+enum { COST_TRIES = 501 };
+
+static struct rusage thread_usage(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage;
+}
+
+static int64_t read_wall(void *unused) {
+    (void)unused;
+    return (int64_t)ptick_stamp_clock_ns(CLOCK_MONOTONIC);
+}
+
+static int64_t read_cpu(void *unused) {
+    (void)unused;
+    return (int64_t)ptick_stamp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static int64_t read_user(void *unused) {
+    read_cpu(unused); /* makes the kernel book the running time slice, which getrusage does not */
+    struct timeval user = thread_usage().ru_utime;
+    return (int64_t)user.tv_sec * 1000000000 + (int64_t)user.tv_usec * 1000;
+}
+
+static int64_t read_idle(void *unused) {
+    int64_t cpu = read_cpu(unused);
+    return read_wall(unused) - cpu;
+}
+
+/* The two clocks are not read at one instant, so a busy thread can come out just below zero. */
+static int64_t finish_idle(void *unused, int64_t before) {
+    int64_t idle = read_idle(unused) - before;
+    return PTICK_MAX(idle, 0);
+}
+
+static int64_t read_faults(void *unused) {
+    (void)unused;
+    struct rusage usage = thread_usage();
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+static int64_t read_switches(void *unused) {
+    (void)unused;
+    struct rusage usage = thread_usage();
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+const struct ptick_gauge *ptick_gauge_built_in(const char *name) {
+    static const struct ptick_gauge built_in[] = {
+        {"cpu_ns", read_cpu},        {"faults", read_faults}, {"idle_ns", read_idle, finish_idle},
+        {"switches", read_switches}, {"user_ns", read_user},  {"wall_ns", read_wall},
+    };
+    for (size_t i = 0; i < PTICK_LENGTH(built_in); i++)
+        if (strcmp(built_in[i].name, name) == 0)
+            return &built_in[i];
+    return NULL;
+}
+
+const struct ptick_gauge *ptick_gauges_find(const ptick_gauges *gauges, const char *name) {
+    PTICK_EACH (gauge, gauges)
+        if (strcmp(gauge->name, name) == 0)
+            return gauge;
+    return NULL;
+}
+
+int ptick_gauges_add(ptick_gauges *gauges, const struct ptick_gauge *gauge) {
+    if (ptick_gauges_find(gauges, gauge->name))
+        return -EEXIST;
+    struct ptick_gauge *added = PTICK_PUSH(gauges);
+    *added = *gauge;
+    added->name = ptick_strdup(gauge->name);
+    return 0;
+}
+
+void ptick_gauges_fini(ptick_gauges *gauges) {
+    PTICK_EACH (gauge, gauges)
+        ptick_free((char *)gauge->name);
+    PTICK_CLEAR(gauges);
+}
+
+int64_t ptick_gauge_finish(const struct ptick_gauge *gauge, int64_t before) {
+    if (gauge->after)
+        return gauge->after(gauge->context, before);
+    return (int64_t)((uint64_t)gauge->before(gauge->context) - (uint64_t)before);
+}
+
+static int by_value(const void *a, const void *b, void *unused) {
+    (void)unused;
+    return PTICK_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static int64_t median(int64_t values[COST_TRIES]) {
+    ptick_sort(values, COST_TRIES, sizeof *values, by_value, NULL);
+    return values[COST_TRIES / 2];
+}
+
+struct ptick_gauge_cost ptick_gauge_cost(const struct ptick_gauge *gauge) {
+    int64_t ticks[COST_TRIES], amounts[COST_TRIES];
+    for (int i = 0; i < COST_TRIES; i++) {
+        uint64_t start = ptick_stamp_fenced();
+        if (gauge)
+            amounts[i] = ptick_gauge_finish(gauge, gauge->before(gauge->context));
+        ticks[i] = (int64_t)ptick_stamp_since(start);
+    }
+    return (struct ptick_gauge_cost){median(ticks), median(gauge ? amounts : ticks)};
+}

@@ -1,0 +1,208 @@
+#include "tools/compare/comparison.h"
+
+#include <math.h>
+
+#include "core/naming.h"
+
+enum { MOST_WARNINGS = 20 };
+
+const char *ptick_side_name(enum ptick_side side) {
+    return side == PTICK_OLD ? "old" : "new";
+}
+
+const char *ptick_aspect_name(enum ptick_aspect aspect) {
+    static const char *const names[] = {"calls", "total", "p50", "p99", "wall"};
+    return names[aspect];
+}
+
+const char *ptick_verdict_name(const struct ptick_change *change) {
+    bool calls = change->aspect == PTICK_ASPECT_CALLS;
+    switch (change->verdict) {
+    case PTICK_VERDICT_ROSE:
+        return calls ? "more" : "slower";
+    case PTICK_VERDICT_FELL:
+        return calls ? "fewer" : "faster";
+    case PTICK_VERDICT_UNCLEAR:
+        return "no clear change";
+    default:
+        return "too few runs";
+    }
+}
+
+static void pad(struct ptick_change *change, enum ptick_side side, size_t runs) {
+    while (change->values[side].count < runs)
+        *PTICK_PUSH(&change->values[side]) = NAN;
+}
+
+void ptick_comparison_observe(const struct ptick_comparison *comparison, enum ptick_side side,
+                              struct ptick_change *change, double value, double step) {
+    pad(change, side, comparison->runs[side]);
+    change->values[side].items[comparison->runs[side] - 1] = value;
+    /* The finest step seen, so that one disturbed run cannot blur all the others. */
+    if (change->steps[side] == 0 || step < change->steps[side])
+        change->steps[side] = step;
+}
+
+void ptick_comparison_add_run(struct ptick_comparison *comparison, enum ptick_side side,
+                              double wall_ns) {
+    comparison->runs[side]++;
+    ptick_comparison_observe(comparison, side, &comparison->wall, wall_ns, 1);
+}
+
+static char *key_of(const struct ptick_probe *probe, enum ptick_kind kind) {
+    struct ptick_text key = {0};
+    ptick_text_printf(&key, "%s %d ", probe->name, kind);
+    for (int i = 0; i < PTICK_LABELS; i++)
+        ptick_text_printf(&key, "\x1f%s", probe->labels[i] ? probe->labels[i] : "");
+    return ptick_text_take(&key);
+}
+
+static struct ptick_compared *find(const struct ptick_comparison *comparison,
+                                   const struct ptick_probe *probe, enum ptick_kind kind) {
+    char *key = key_of(probe, kind);
+    struct ptick_compared *found;
+    HASH_FIND_STR(comparison->probes, key, found);
+    ptick_free(key);
+    return found;
+}
+
+static char *title_of(const struct ptick_comparison *comparison, const struct ptick_probe *probe) {
+    struct ptick_text title = {0};
+    ptick_probe_title(&title, probe);
+    for (int kind = 0; kind < PTICK_KINDS; kind++)
+        if (find(comparison, probe, kind)) {
+            ptick_text_printf(&title, " [%s]", ptick_kind_name(probe->kind));
+            break;
+        }
+    return ptick_text_take(&title);
+}
+
+struct ptick_compared *ptick_comparison_probe(struct ptick_comparison *comparison,
+                                              const struct ptick_probe *probe) {
+    struct ptick_compared *entry = find(comparison, probe, probe->kind);
+    if (entry)
+        return entry;
+    entry = ptick_alloc(sizeof *entry);
+    entry->key = key_of(probe, probe->kind);
+    entry->name = ptick_strdup(probe->name);
+    entry->title = title_of(comparison, probe);
+    entry->kind = probe->kind;
+    HASH_ADD_KEYPTR(hh, comparison->probes, entry->key, strlen(entry->key), entry);
+    return entry;
+}
+
+void ptick_comparison_warn(struct ptick_comparison *comparison, enum ptick_side side,
+                           const char *text) {
+    ptick_strings *warnings = &comparison->warnings;
+    char *line = ptick_format("%s: %s", ptick_side_name(side), text);
+    bool known = false;
+    PTICK_EACH (warning, warnings)
+        known |= strcmp(*warning, line) == 0;
+    if (!known && warnings->count <= MOST_WARNINGS)
+        ptick_strings_add(warnings, warnings->count < MOST_WARNINGS
+                                        ? line
+                                        : "there are more warnings; 'ptick report' shows a run's");
+    ptick_free(line);
+}
+
+/* Returns whether the figure gets an interval. */
+static bool estimate(const struct ptick_comparison *comparison, struct ptick_change *change,
+                     enum ptick_aspect aspect) {
+    struct ptick_observations sides[PTICK_SIDES];
+    for (int side = 0; side < PTICK_SIDES; side++) {
+        pad(change, side, comparison->runs[side]);
+        change->values[side].count = comparison->runs[side];
+        sides[side] = (struct ptick_observations){change->values[side].items,
+                                                  comparison->runs[side], change->steps[side]};
+    }
+    struct ptick_ratio_method method = {comparison->paired, aspect != PTICK_ASPECT_CALLS};
+    change->aspect = aspect;
+    change->ratio = ptick_ratio_estimate(sides, method);
+    return change->ratio.decidable;
+}
+
+static void judge(const struct ptick_comparison *comparison, struct ptick_change *change,
+                  double risk) {
+    double margin = change->aspect == PTICK_ASPECT_CALLS ? 1 : 1 + comparison->min_change;
+    change->interval = ptick_ratio_interval(&change->ratio, risk);
+    if (!change->ratio.decidable)
+        change->verdict = PTICK_VERDICT_UNTESTED;
+    else if (change->interval.low > margin)
+        change->verdict = PTICK_VERDICT_ROSE;
+    else if (change->interval.high < 1 / margin)
+        change->verdict = PTICK_VERDICT_FELL;
+    else
+        change->verdict = PTICK_VERDICT_UNCLEAR;
+}
+
+static double weight(const struct ptick_compared *probe) {
+    const double *totals = probe->changes[PTICK_ASPECT_TOTAL].ratio.typical;
+    return fmax(0, fmax(totals[PTICK_OLD], totals[PTICK_NEW]));
+}
+
+static int by_interest(const struct ptick_compared *a, const struct ptick_compared *b) {
+    int order = ptick_compared_has_changed(b) - ptick_compared_has_changed(a);
+    if (!order)
+        order = PTICK_ORDER(weight(b), weight(a));
+    return order ? order : strcmp(a->key, b->key);
+}
+
+void ptick_comparison_conclude(struct ptick_comparison *comparison) {
+    size_t *runs = comparison->runs;
+    if (comparison->paired)
+        runs[PTICK_OLD] = runs[PTICK_NEW] = PTICK_MIN(runs[PTICK_OLD], runs[PTICK_NEW]);
+
+    size_t intervals = estimate(comparison, &comparison->wall, PTICK_ASPECT_WALL);
+    PTICK_EACH_COMPARED (probe, comparison)
+        for (int aspect = 0; aspect < PTICK_ASPECTS; aspect++)
+            intervals += estimate(comparison, &probe->changes[aspect], aspect);
+
+    /* Bonferroni's bound, which holds however the figures depend on each other. */
+    double risk = comparison->risk / (double)PTICK_MAX(intervals, 1);
+    judge(comparison, &comparison->wall, risk);
+    PTICK_EACH_COMPARED (probe, comparison)
+        for (int aspect = 0; aspect < PTICK_ASPECTS; aspect++)
+            judge(comparison, &probe->changes[aspect], risk);
+    HASH_SORT(comparison->probes, by_interest);
+}
+
+bool ptick_comparison_is_decidable(const struct ptick_comparison *comparison) {
+    return comparison->wall.ratio.decidable;
+}
+
+bool ptick_compared_is_in(const struct ptick_compared *probe, enum ptick_side side) {
+    return probe->changes[PTICK_ASPECT_CALLS].ratio.runs[side] > 0;
+}
+
+bool ptick_compared_is_in_both(const struct ptick_compared *probe) {
+    return ptick_compared_is_in(probe, PTICK_OLD) && ptick_compared_is_in(probe, PTICK_NEW);
+}
+
+bool ptick_compared_has_changed(const struct ptick_compared *probe) {
+    for (int aspect = 0; aspect < PTICK_ASPECTS; aspect++)
+        if (probe->changes[aspect].verdict >= PTICK_VERDICT_ROSE)
+            return true;
+    return false;
+}
+
+static void change_fini(struct ptick_change *change) {
+    for (int side = 0; side < PTICK_SIDES; side++)
+        PTICK_CLEAR(&change->values[side]);
+}
+
+void ptick_comparison_fini(struct ptick_comparison *comparison) {
+    struct ptick_compared *probe = comparison->probes;
+    HASH_CLEAR(hh, comparison->probes);
+    while (probe) {
+        struct ptick_compared *next = probe->hh.next;
+        for (int aspect = 0; aspect < PTICK_ASPECTS; aspect++)
+            change_fini(&probe->changes[aspect]);
+        ptick_free(probe->key);
+        ptick_free(probe->name);
+        ptick_free(probe->title);
+        ptick_free(probe);
+        probe = next;
+    }
+    change_fini(&comparison->wall);
+    ptick_strings_fini(&comparison->warnings);
+}

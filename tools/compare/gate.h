@@ -1,0 +1,45 @@
+/* gate.h: --fail-if. */
+#pragma once
+
+#include "tools/compare/comparison.h"
+
+/* From best to worst. */
+enum ptick_gate_result {
+    PTICK_GATE_PASSED,       /* the whole interval is within the limit */
+    PTICK_GATE_INCONCLUSIVE, /* it spans the limit; this passes too */
+    PTICK_GATE_FAILED,       /* all of it is beyond the limit */
+    PTICK_GATE_UNUSABLE,     /* there is no interval */
+};
+
+struct ptick_gate_finding {
+    const char *title; /* borrowed from the comparison */
+    const struct ptick_change *change;
+    struct ptick_bounds interval;
+    enum ptick_gate_result result;
+};
+
+struct ptick_gate {
+    const char *text; /* as given; borrowed */
+    char *name;       /* NULL for wall time */
+    enum ptick_aspect aspect;
+    bool above;
+    double limit; /* a ratio */
+
+    /* Once judged. */
+    enum ptick_gate_result result;
+    char *why;                                       /* if it is unusable */
+    PTICK_ARRAY(struct ptick_gate_finding) findings; /* one for each probe that it names */
+};
+
+typedef PTICK_ARRAY(struct ptick_gate) ptick_gates;
+
+/* Add "NAME:p99>+10%". 0, or -EINVAL after saying why. */
+int ptick_gates_add(ptick_gates *gates, const char *text);
+
+/* The gates were chosen before the data was seen, so they share the comparison's risk only among
+ * themselves, and their intervals are tighter than the table's. Returns the worst result. */
+enum ptick_gate_result ptick_gates_judge(ptick_gates *gates,
+                                         const struct ptick_comparison *comparison);
+void ptick_gates_fini(ptick_gates *gates);
+
+const char *ptick_gate_result_name(enum ptick_gate_result result);
