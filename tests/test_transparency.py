@@ -1,0 +1,84 @@
+"""Ordinary programs behave the same under ptick, and their calls are counted exactly.
+
+A case is a folder of tests/transparency with sources and a case.json:
+  about  what the program does
+  needs  optional: what the machine must have, each with a shell command that checks it
+  build  shell command, run in a copy of the folder
+  run    argument vector, started in that copy
+  env    extra environment variables
+  hooks  patterns to profile
+  calls  how often each function is entered, over all threads and processes
+  exit   exit code, or minus the signal number
+"""
+import functools
+import json
+import re
+import shutil
+import tempfile
+
+import pytest
+
+from harness import TESTS, cached, clean_environment, execute, need
+
+CASES = TESTS / "transparency"
+
+
+class Case:
+    def __init__(self, name):
+        self.spec = json.loads((CASES / name / "case.json").read_text())
+        self.check_needs()
+        sources = sorted((path.name, path.read_bytes()) for path in (CASES / name).iterdir())
+        self.folder = cached(name, sources, functools.partial(self.build, CASES / name))
+        self.status, self.output, errors = self.run()
+        assert self.status == self.spec["exit"], f"the plain run failed: {errors}"
+
+    def check_needs(self):
+        need(*re.findall(r"(?:^|&& )(gcc|g\+\+|clang\+\+|clang|rustc) ", self.spec["build"]), "sh")
+        for what, command in self.spec.get("needs", {}).items():
+            if execute(["sh", "-c", command], env=clean_environment()).returncode != 0:
+                pytest.skip(f"needs {what}")
+
+    def build(self, sources, folder):
+        shutil.copytree(sources, folder, dirs_exist_ok=True)
+        result = execute(["sh", "-c", self.spec["build"]], cwd=folder, env=clean_environment())
+        assert result.returncode == 0, result.stderr
+
+    def run(self, *launcher, env=None):
+        """Output goes to files, so that a process left behind cannot hold the test up."""
+        env = {**(env or clean_environment())}
+        for name, value in self.spec["env"].items():
+            env[name] = f"{env[name]}:{value}" if name == "LD_PRELOAD" and name in env else value
+        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            result = execute([*launcher, *self.spec["run"]], cwd=self.folder, env=env, stdout=out,
+                             stderr=err)
+            out.seek(0)
+            err.seek(0)
+            return result.returncode, out.read(), err.read().decode(errors="replace")
+
+    def check_under_run(self, ptick, *options):
+        status, output, errors = self.run(ptick.path, "run", "-q", "-o", ptick.folder / "out.prof",
+                                          *options, "--", env=ptick.env)
+        assert status == (self.status if self.status >= 0 else 128 - self.status), errors
+        assert output == self.output
+        return ptick.report("out.prof")
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in CASES.glob("*/case.json")))
+def case(request, load=functools.cache(Case)):
+    return load(request.param)
+
+
+def test_with_its_hooks(case, ptick):
+    report = case.check_under_run(ptick, *(f"--hook={hook}" for hook in case.spec["hooks"]))
+    assert {name: report.calls(name) for name in case.spec["calls"]} == case.spec["calls"]
+
+
+def test_with_default_hooks(case, ptick):
+    assert case.check_under_run(ptick)["processes"]
+
+
+def test_under_the_bare_preload(case, ptick):
+    status, output, errors = case.run(env={
+        **ptick.env, "LD_PRELOAD": str(ptick.library), "PTICK_QUIET": "1",
+        "PTICK_OUTPUT": str(ptick.folder / "%p.prof")})
+    assert (status, output) == (case.status, case.output), errors
