@@ -67,6 +67,7 @@ static const struct format {
     {"text", ptick_format_text, ALL_OPTIONS, COMPLETE},
     {"json", ptick_format_json, ALL_OPTIONS, COMPLETE},
     {"csv", ptick_format_csv, ALL_OPTIONS & ~WITH(SLOWEST), 0},
+    {"html", ptick_format_html, ROW_OPTIONS | WITH(TREE) | WITH(SLOWEST), COMPLETE | NEEDS_TREE},
     {"pprof", ptick_format_pprof, WITH(BY) | WITH(UNDER) | WITH(TREE), NEEDS_TREE | BINARY},
     {"folded", ptick_format_folded, WITH(BY) | WITH(UNDER) | WITH(TREE) | WITH(SORT), NEEDS_TREE},
     {"callgrind", ptick_format_callgrind, WITH(UNDER) | WITH(TREE), NEEDS_TREE},

@@ -40,6 +40,7 @@ tools_sources = files(
   'report/csv_cells.c',
   'report/folded.c',
   'report/format.c',
+  'report/html.c',
   'report/imbalance.c',
   'report/json.c',
   'report/json_row.c',
@@ -74,7 +75,10 @@ bindir_to_libdir = run_command('realpath', '--canonicalize-missing', '--no-symli
   '--relative-to', get_option('prefix') / get_option('bindir'),
   get_option('prefix') / get_option('libdir'), check: true).stdout().strip()
 
-tools_lib = static_library('ptick-tools', tools_sources, dependencies: tools_dependencies,
+subdir('report/html')
+
+tools_lib = static_library('ptick-tools', tools_sources, html_bytes,
+  dependencies: tools_dependencies,
   c_args: '-DPTICK_BINDIR_TO_LIBDIR="@0@"'.format(bindir_to_libdir))
 tools_dep = declare_dependency(link_with: tools_lib,
   dependencies: [tools_dependencies, libc_memory_dep])
