@@ -1,10 +1,12 @@
 #include "core/page.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "core/naming.h"
 #include "core/printable.h"
 
+#define TIGHT_COLUMNS 90 /* below which a table has "218ms" for "218 ms" */
 #define SHORTEST_COMMAND 16
 #define LONGEST_COMMAND 100
 
@@ -21,12 +23,13 @@ struct ptick_human ptick_page_time(const struct ptick_page *page, double ns) {
 
 struct ptick_cell *ptick_page_add_time(const struct ptick_page *page, struct ptick_table *table,
                                        size_t column, const char *prefix, double ns) {
-    char text[2 * sizeof(struct ptick_human)];
-    char *end = stpcpy(stpcpy(text, prefix), ptick_page_time(page, ns).text);
-    if (!page->cycles && end[-2] == ' ') { /* "1.02  s" under "218 ms" */
-        char unit = end[-1];
-        memcpy(end - 1, (char[]){' ', unit, '\0'}, 3);
-    }
+    struct ptick_human time = ptick_page_time(page, ns);
+    int digits = (int)strcspn(time.text, " ");
+    const char *unit = time.text + digits + (time.text[digits] == ' ');
+    const char *gap = strlen(unit) == 1 ? "  " : *unit ? " " : "";
+    bool tight = *gap && page->terminal.columns && page->terminal.columns < TIGHT_COLUMNS;
+    char text[2 * sizeof time];
+    snprintf(text, sizeof text, "%s%.*s%s%s", prefix, digits, time.text, gap + tight, unit);
     return ptick_table_add(table, column, PTICK_PLAIN, text);
 }
 

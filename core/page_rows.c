@@ -8,7 +8,7 @@
 #define NEAR_STEP 3   /* times below this many steps of the clock get a mark */
 #define INFLATED 0.1  /* as do totals of which this much is profiling */
 #define DEEPEST 20    /* levels of the tree that are drawn as such */
-#define ROOMY_NAME 18 /* what names keep before other columns give way */
+#define ROOMY_NAME 16 /* what names keep before other columns give way */
 #define NARROWEST_SPARK 10
 #define WIDEST_SPARK 24
 

@@ -53,14 +53,17 @@ static struct ptick_column *widest_flexible(const struct ptick_table *table) {
 
 static void fit(struct ptick_table *table) {
     size_t limit = table->terminal.columns;
+    size_t widest = limit ? PTICK_MAX(limit, NARROWEST) : WIDEST_PADDING;
     PTICK_EACH (column, &table->columns) {
         if (column->kind == PTICK_COLUMN_NAME || (limit && column->kind == PTICK_COLUMN_PROSE))
-            column->width = PTICK_MIN(column->width, limit ? limit : WIDEST_PADDING);
+            column->width = PTICK_MIN(column->width, widest);
     }
     struct ptick_column *column;
     /* The last column stays free for a mark. */
     while (limit && ptick_table_width(table) >= limit && (column = widest_flexible(table)))
         column->width--;
+    for (size_t i = table->columns.count; limit && i-- > 2 && ptick_table_width(table) >= limit;)
+        table->columns.items[i].hidden |= table->columns.items[i].kind == PTICK_COLUMN_FIGURE;
 }
 
 /* Padding waits for the next text, so that lines never end in spaces. */

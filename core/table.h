@@ -10,7 +10,7 @@
 enum ptick_style { PTICK_PLAIN, PTICK_BOLD, PTICK_DIM, PTICK_ACCENT, PTICK_ALERT };
 
 enum ptick_column_kind {
-    PTICK_COLUMN_FIGURE, /* right-aligned, never cut */
+    PTICK_COLUMN_FIGURE, /* right-aligned; as a last resort, left out from the right */
     PTICK_COLUMN_FIXED,  /* left-aligned, never cut */
     PTICK_COLUMN_NAME,   /* left-aligned, cut short where room is lacking */
     PTICK_COLUMN_PROSE,  /* the last column, wrapped where room is lacking */

@@ -1,9 +1,12 @@
 # The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
 unit_tests = [
   'bench',
+  'codec',
   'comparison',
   'elf',
+  'hist',
   'pattern',
+  'printable',
   'regex',
   'rules',
   'settings',
@@ -14,6 +17,8 @@ cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found() or meson.is_subproject()
   subdir_done()
 endif
+
+executable('make_profile', 'bench/make_profile.c', dependencies: tools_dep)
 
 unit_dependencies = [
   bench_dep,
