@@ -31,3 +31,7 @@ foreach name : unit_tests
                         dependencies: unit_dependencies),
        workdir: meson.project_source_root(), timeout: 120)
 endforeach
+
+if get_option('fuzzers')
+  subdir('fuzz')
+endif

@@ -1,0 +1,77 @@
+"""Whole programs: plain, under ptick, and under uftrace with the same function."""
+import functools
+import shutil
+import subprocess
+import sys
+import time
+
+from rig import WORKLOADS, Failed, Line, Rig, need, ptick_run, uftrace_record
+
+
+def compare(rig: Rig, trial, function, uftrace_options=None) -> dict[str, float]:
+    launchers = {"plain": [], "ptick": ptick_run("-e", function)}
+    if shutil.which("uftrace"):
+        launchers["uftrace"] = uftrace_record(*(uftrace_options or ["-F", function]))
+    took = rig.interleave({name: functools.partial(trial, *launcher)
+                           for name, launcher in launchers.items()})
+    rig.check_calls(1000)
+    return took
+
+
+def slowdown(what, took) -> Line:
+    ratios = [f"{name} {took[name] / took['plain']:.2f} x" for name in list(took)[1:]]
+    return Line(what, f"{took['plain']:.2f} s; {', '.join(ratios)}")
+
+
+def sqlite(rig: Rig):
+    """the sqlite3 workload, with sqlite3_step"""
+    (rig.folder / "work.sql").write_text(rig.output(sys.executable, WORKLOADS / "gen_sql.py"))
+
+    def trial(*launcher):
+        (rig.folder / "work.db").unlink(missing_ok=True)
+        return rig.seconds(*launcher, need("sqlite3"), "work.db", stdin="work.sql")
+    yield slowdown("sqlite3, sqlite3_step", compare(rig, trial, "sqlite3_step"))
+
+
+def lua(rig: Rig):
+    """the lua workload, with realloc, and the report's own estimate of its overhead"""
+    def trial(*launcher):
+        return rig.seconds(*launcher, need("lua5.4"), WORKLOADS / "alloc.lua")
+    took = compare(rig, trial, "realloc")
+    yield slowdown("lua, realloc", took)
+    report = rig.report()
+    calls = sum(probe["timed"] for probe in report["probes"])
+    estimate = calls * report["processes"][0]["clock"]["overhead_ns"] / 1e6
+    measured = (took["ptick"] - took["plain"]) * 1e3
+    yield Line("  the report's estimate of that", f"{estimate:.0f} ms of {measured:.0f} ms",
+               "within 25%", abs(estimate - measured) <= 0.25 * measured)
+
+
+def gcc(rig: Rig):
+    """the gcc workload, with malloc"""
+    rig.output(sys.executable, WORKLOADS / "gen_c.py", ".")
+
+    def trial(*launcher):
+        return rig.seconds(*launcher, need("gcc"), "-O2", "a.c", "b.c", "c.c", "main.c")
+    yield slowdown("gcc, malloc", compare(rig, trial, "malloc"))
+
+
+def redis(rig: Rig):
+    """redis under redis-benchmark, with write"""
+    def trial(*launcher):
+        command = [*launcher, need("redis-server"), WORKLOADS / "redis.conf", "--appendonly", "no"]
+        with subprocess.Popen(command, cwd=rig.folder, env=rig.env,
+                              stderr=subprocess.DEVNULL) as server:
+            while not (rig.folder / "r.sock").exists():
+                if server.poll() is not None:
+                    raise Failed(f"redis-server exited {server.returncode}")
+                time.sleep(0.01)
+            try:
+                return rig.seconds("redis-benchmark", "-s", "r.sock", "-t", "set", "-n", 100_000,
+                                   "-c", 10, "-q")
+            finally:
+                rig.output("redis-cli", "-s", "r.sock", "shutdown", "nosave")
+    yield slowdown("redis, write", compare(rig, trial, "write"))
+
+
+ROWS = [sqlite, lua, gcc, redis]

@@ -1,0 +1,26 @@
+/* A line of patterns, and then a name. */
+#include "core/pattern.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    char *list = ptick_strndup((const char *)data, size), *name = strchrnul(list, '\n');
+    if (*name)
+        *name++ = '\0';
+    ptick_patterns patterns = {0};
+    struct ptick_text error = {0};
+    REQUIRE((ptick_patterns_parse(&patterns, list, &error) < 0) == (error.length > 0));
+    struct ptick_names names = {0};
+    struct ptick_object_name object = {name};
+    PTICK_EACH (pattern, &patterns) {
+        ptick_names_set(&names, name);
+        ptick_pattern_match_name(pattern, &names);
+        ptick_matcher_match_object(pattern->caller, &object);
+    }
+    ptick_patterns_select(&patterns, name, &object);
+    ptick_patterns_select(&patterns, name, NULL);
+    ptick_names_fini(&names);
+    ptick_patterns_fini(&patterns);
+    ptick_text_fini(&error);
+    ptick_free(list);
+    return 0;
+}

@@ -1,0 +1,76 @@
+"""A short, seeded run of each fuzzer. PTICK_FUZZ_SECONDS asks for a longer one."""
+import os
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import TIMEOUT
+
+RUNS = {"codec": 15000, "elf": 40000, "patterns": 40000, "settings": 10000, "snapshot": 3000}
+RICH = {"PTICK_MEASURES": "cpu,heap", "PTICK_STACKS": "1", "PTICK_TRACE": "step",
+        "PTICK_SPLITS": "step=arg0/size", "PTICK_SPANS": "gap=exit(step)..entry(step)",
+        "PTICK_HOOKS": "step,main,_start,stepp", "PTICK_MEMORY_LIMIT": "256K"}
+SOURCE = """
+__attribute__((noinline)) int step(int n) { __asm__ volatile(""); return n ? step(n / 2) * n : 1; }
+int main(int argc, char **argv) { for (int i = 0; i < 20; i++) argc += step(i); return !argc; }
+"""
+
+
+def codec_seeds(ptick, program):
+    ptick.run(program(SOURCE), env=RICH)
+    return [(ptick.folder / "ptick.prof").read_bytes()]
+
+
+def elf_seeds(ptick, program):
+    small = ["-g0", "-Wl,-z,noseparate-code,-z,norelro"]
+    library = program(SOURCE, *small, "-shared", "-fPIC").read_bytes()
+    without_sections = library[:0x28] + bytes(8) + library[0x30:]
+    ptick.execute("objcopy", "--add-gnu-debuglink=/bin/sh", program(SOURCE, *small), "linked")
+    return [library, without_sections, (ptick.folder / "linked").read_bytes()]
+
+
+def patterns_seeds(ptick, program):
+    return [b"!libz*:de[f-l]ate@MAIN,%io,*,MAIN:0x1a,/usr/lib/a.so:f\nlibz.so.1.part.0",
+            rb"/^(a|[[:digit:]]{1,3})+\b\w$/,a\,b" + b"\na12_",
+            b"ns::T<*>::operator<<(char*),f[abi:x]\n(anonymous namespace)::f<a::<b>>(int) const",
+            b"ns::Type::method\n_ZNK2ns4TypeIiE6methodEPKc.isra.0@V1"]
+
+
+def settings_seeds(ptick, program):
+    text = ("\ufeff# note\r\nhook = 'a', \"/b/\"\nspan = f=exit(open,ret/i32)..entry(c,arg0),once\n"
+            "span = m=begin(a)..end(b)\nsplit = w=arg0/fd\nmeasure = cpu=a,b;heap\nstacks\n"
+            "delay = 1.5s\nmemory-limit = 2M\noutput = ~/x\nclock = auto\nregions = ^a.*\n")
+    return [text.encode(), text.encode("utf-16-le")]
+
+
+def snapshot_seeds(ptick, program):
+    """A real arena, taken from its process as a collector would."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.settimeout(TIMEOUT)
+        listener.bind(str(ptick.runtime / "socket"))
+        listener.listen()
+        ptick.execute(program(SOURCE), env={**RICH, "LD_PRELOAD": ptick.library,
+                                            "PTICK_SOCKET": ptick.runtime / "socket"})
+        with listener.accept()[0] as process:
+            descriptors = socket.recv_fds(process, 4096, 2)[1]
+    arena = os.pread(descriptors[0], 256 << 10, 0)
+    for descriptor in descriptors:
+        os.close(descriptor)
+    assert b"step" in arena
+    return [arena.rstrip(b"\0")]
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_fuzzer_finds_nothing(name, ptick, program):
+    fuzzer = Path(os.environ.get("PTICK_SANITIZED_DIR", "/nonexistent"), f"tests/fuzz/fuzz_{name}")
+    if not fuzzer.exists():
+        pytest.skip("the fuzzers are not built; tools/dev test builds them where clang can")
+    (ptick.folder / "corpus").mkdir()
+    for number, seed in enumerate(globals()[f"{name}_seeds"](ptick, program)):
+        (ptick.folder / f"corpus/{number}").write_bytes(seed)
+    seconds = int(os.environ.get("PTICK_FUZZ_SECONDS", 0))
+    extent = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={RUNS[name]}"]
+    result = ptick.execute(fuzzer.resolve(), *extent, "-timeout=20", "corpus",
+                           env={"UBSAN_OPTIONS": "halt_on_error=1"}, timeout=seconds + 180)
+    assert result.returncode == 0, f"the input is in {ptick.folder}:\n{result.stderr[-4000:]}"
