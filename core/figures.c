@@ -63,6 +63,8 @@ static double value_of_rank(const struct ptick_hist *hist, uint64_t rank) {
 
 double ptick_measure_percentile(const struct ptick_measure_figures *measure, double fraction) {
     uint64_t falls = measure->falls.count;
+    if (!falls && !measure->rises.count)
+        return 0;
     uint64_t rank = nearest_rank(fraction, falls + measure->rises.count);
     if (rank <= falls)
         return -value_of_rank(&measure->falls, falls + 1 - rank);

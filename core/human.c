@@ -1,7 +1,5 @@
 #include "core/human.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "core/array.h"
@@ -11,15 +9,38 @@ struct unit {
     double size;
 };
 
-static struct ptick_human grouped(const char *sign, uint64_t count) {
+/* Store digits with a point before the last `decimals`, and return their end. Large reports would
+ * spend most of their time in printf. */
+static char *put_digits(char *to, uint64_t digits, int decimals) {
+    char reversed[20];
+    int count = 0;
+    do {
+        reversed[count++] = (char)('0' + digits % 10);
+        digits /= 10;
+    } while (digits || count <= decimals);
+    for (; count; count--) {
+        if (count == decimals)
+            *to++ = '.';
+        *to++ = reversed[count - 1];
+    }
+    *to = '\0';
+    return to;
+}
+
+struct ptick_human ptick_human_digits(uint64_t count) {
     struct ptick_human human;
-    char digits[24];
-    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    put_digits(human.text, count, 0);
+    return human;
+}
+
+static struct ptick_human grouped(const char *sign, uint64_t count) {
+    struct ptick_human human, digits;
+    long length = put_digits(digits.text, count, 0) - digits.text;
     char *next = stpcpy(human.text, sign);
-    for (int i = 0; i < length; i++) {
+    for (long i = 0; i < length; i++) {
         if (i && (length - i) % 3 == 0)
             *next++ = ',';
-        *next++ = digits[i];
+        *next++ = digits.text[i];
     }
     *next = '\0';
     return human;
@@ -33,15 +54,29 @@ struct ptick_human ptick_human_signed(int64_t value) {
     return value < 0 ? grouped("-", -(uint64_t)value) : grouped("", (uint64_t)value);
 }
 
-static struct ptick_human fixed(double value, int decimals, const char *suffix) {
-    struct ptick_human human;
-    const char *sign = value < 0 ? "-" : "";
-    uint64_t scale = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
-    double scaled = __builtin_fabs(value) * (double)scale + 0.5;
-    uint64_t digits = scaled < 1e18 ? (uint64_t)scaled : (uint64_t)1e18;
-    snprintf(human.text, sizeof human.text, "%s%" PRIu64 "%s%.*" PRIu64 "%s", sign, digits / scale,
-             decimals ? "." : "", decimals, digits % scale, suffix);
+static uint64_t round_magnitude(double value) {
+    double rounded = __builtin_fabs(value) + 0.5;
+    return rounded < 0x1p64 ? (uint64_t)rounded : UINT64_MAX;
+}
+
+static struct ptick_human with_point(double sign, uint64_t digits, int decimals,
+                                     const char *suffix) {
+    struct ptick_human human = {"-"};
+    stpcpy(put_digits(human.text + (sign < 0 && digits), digits, decimals), suffix);
     return human;
+}
+
+static struct ptick_human fixed(double value, int decimals, const char *suffix) {
+    static const double scales[] = {1, 10, 100};
+    return with_point(value, round_magnitude(value * scales[decimals]), decimals, suffix);
+}
+
+struct ptick_human ptick_human_figure(double value) {
+    int decimals = __builtin_fabs(value) < 1e12 ? 3 : 0;
+    uint64_t digits = round_magnitude(decimals ? value * 1000 : value);
+    for (; decimals && digits % 10 == 0; decimals--)
+        digits /= 10;
+    return with_point(value, digits, decimals, "");
 }
 
 /* Three digits in the first unit that holds them. The smallest unit has no fractions. */

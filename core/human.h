@@ -9,6 +9,10 @@ struct ptick_human {
     char text[40];
 };
 
+/* For other programs to read: 204210, and 1499.5 with at most three decimals. */
+struct ptick_human ptick_human_digits(uint64_t count);
+struct ptick_human ptick_human_figure(double value);
+
 /* 204,210 */
 struct ptick_human ptick_human_count(uint64_t count);
 struct ptick_human ptick_human_signed(int64_t value);

@@ -1,6 +1,5 @@
 #include "core/page.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "core/naming.h"
@@ -24,12 +23,12 @@ struct ptick_human ptick_page_time(const struct ptick_page *page, double ns) {
 struct ptick_cell *ptick_page_add_time(const struct ptick_page *page, struct ptick_table *table,
                                        size_t column, const char *prefix, double ns) {
     struct ptick_human time = ptick_page_time(page, ns);
-    int digits = (int)strcspn(time.text, " ");
+    size_t digits = strcspn(time.text, " ");
     const char *unit = time.text + digits + (time.text[digits] == ' ');
     const char *gap = strlen(unit) == 1 ? "  " : *unit ? " " : "";
     bool tight = *gap && page->terminal.columns && page->terminal.columns < TIGHT_COLUMNS;
     char text[2 * sizeof time];
-    snprintf(text, sizeof text, "%s%.*s%s%s", prefix, digits, time.text, gap + tight, unit);
+    stpcpy(stpcpy(mempcpy(stpcpy(text, prefix), time.text, digits), gap + tight), unit);
     return ptick_table_add(table, column, PTICK_PLAIN, text);
 }
 

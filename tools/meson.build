@@ -43,6 +43,7 @@ tools_sources = files(
   'report/html.c',
   'report/imbalance.c',
   'report/json.c',
+  'report/json_direct.c',
   'report/json_row.c',
   'report/json_values.c',
   'report/pprof.c',

@@ -48,6 +48,10 @@ static void numbers_round_into_the_next_unit(void **state) {
     assert_string_equal(ptick_human_bytes(-1048576).text, "-1.00 MiB");
     assert_string_equal(ptick_human_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
     assert_string_equal(ptick_human_signed(INT64_MIN).text, "-9,223,372,036,854,775,808");
+    assert_string_equal(ptick_human_figure(1499.5).text, "1499.5");
+    assert_string_equal(ptick_human_figure(-0.0496).text, "-0.05");
+    assert_string_equal(ptick_human_figure(-0.0001).text, "0");
+    assert_string_equal(ptick_human_figure(4e15).text, "4000000000000000");
     assert_string_equal(ptick_human_percent(0.0251).text, "2.5%");
     assert_string_equal(ptick_human_percent(1e-6).text, "<0.1%");
 }

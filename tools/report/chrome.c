@@ -1,12 +1,12 @@
 /* Chrome's trace events, for Perfetto. Viewers need a thread's complete events to nest, so spans,
  * and whatever overlaps the end of something else, become asynchronous pairs. */
+#include "core/human.h"
 #include "core/intern.h"
 #include "core/naming.h"
 #include "tools/report/format.h"
+#include "tools/report/json_direct.h"
 #include "tools/report/json_values.h"
 #include "tools/report/timeline.h"
-
-#define set json_object_set_new_nocheck
 
 /* The ends, in ticks, of the complete events that are under way on a thread. */
 typedef PTICK_ARRAY(uint64_t) open_ends;
@@ -15,15 +15,28 @@ struct writer {
     struct ptick_json_stream stream;
     struct ptick_intern records, threads;
     PTICK_ARRAY(open_ends) stacks; /* by thread */
-    json_int_t pairs;
+    uint64_t pairs;
 };
+
+/* The caller adds the rest and the closing brace. */
+static struct ptick_text *open_event(struct writer *writer,
+                                     const struct ptick_timeline_entry *entry, const char *phase,
+                                     const char *name) {
+    struct ptick_text *out = ptick_json_next(&writer->stream);
+    ptick_json_put(out, NULL, "{");
+    ptick_json_put_text(out, "ph", phase);
+    ptick_json_put_text(out, "name", name);
+    ptick_json_put_signed(out, "pid", entry->record->pid);
+    ptick_json_put_count(out, "tid", entry->occurrence->tid);
+    return out;
+}
 
 static void write_name(struct writer *writer, const struct ptick_timeline_entry *entry,
                        const char *what, const char *name) {
-    ptick_json_item(&writer->stream,
-                    json_pack("{sssssisIs{so}}", "ph", "M", "name", what, "pid", entry->record->pid,
-                              "tid", (json_int_t)entry->occurrence->tid, "args", "name",
-                              ptick_json_text(name)));
+    struct ptick_text *out = open_event(writer, entry, "M", what);
+    ptick_json_put(out, "args", "{");
+    ptick_json_put_text(out, "name", name);
+    ptick_text_puts(out, "}}");
 }
 
 static open_ends *find_thread(struct writer *writer, const struct ptick_timeline_entry *entry) {
@@ -48,47 +61,39 @@ static bool nests(open_ends *stack, const struct ptick_occurrence *occurrence) {
     return true;
 }
 
-/* In whole nanoseconds, so that rounding cannot push an end past its parent's. */
-static json_t *microseconds(uint64_t ns) {
-    return ptick_json_figure((double)ns / 1e3);
-}
-
-static json_t *event(const struct ptick_timeline_entry *entry, const char *phase, uint64_t at_ns) {
-    json_t *object = json_object(),
-           *args = ptick_json_readings(entry->record, &entry->occurrence->readings);
+/* Each phase has one more member: `key`, with the JSON `value`. */
+static void write_event(struct writer *writer, const struct ptick_timeline_entry *entry,
+                        const char *phase, uint64_t at_ns, const char *key, const char *value) {
+    struct ptick_text *out = open_event(writer, entry, phase, entry->probe->name);
+    ptick_json_put_text(out, "cat", ptick_kind_name(entry->probe->kind));
+    ptick_json_put_figure(out, "ts", (double)at_ns / 1e3);
+    ptick_json_put(out, key, value);
+    ptick_json_put(out, "args", "{");
     for (enum ptick_label label = 0; label < PTICK_LABELS; label++) {
         if (entry->probe->labels[label])
-            set(args, ptick_label_name(label), ptick_json_text(entry->probe->labels[label]));
+            ptick_json_put_text(out, ptick_label_name(label), entry->probe->labels[label]);
     }
-    set(object, "ph", json_string(phase));
-    set(object, "name", ptick_json_text(entry->probe->name));
-    set(object, "cat", json_string(ptick_kind_name(entry->probe->kind)));
-    set(object, "pid", json_integer(entry->record->pid));
-    set(object, "tid", json_integer(entry->occurrence->tid));
-    set(object, "ts", microseconds(at_ns));
-    set(object, "args", args);
-    return object;
-}
-
-static void write_event(struct writer *writer, json_t *object, const char *key, json_t *value) {
-    set(object, key, value);
-    ptick_json_item(&writer->stream, object);
+    PTICK_EACH (reading, &entry->occurrence->readings)
+        ptick_json_put_signed(out, entry->record->measures.items[reading->measure], reading->value);
+    ptick_text_puts(out, "}}");
 }
 
 static void write_entry(struct writer *writer, const struct ptick_timeline_entry *entry) {
     const struct ptick_occurrence *occurrence = entry->occurrence;
     open_ends *stack = find_thread(writer, entry);
     enum ptick_kind kind = entry->probe->kind;
+    /* Both ends are rounded, so that no end moves past that of its parent. */
     uint64_t start_ns = ptick_whole_ns(entry->start_ns);
     uint64_t end_ns = ptick_whole_ns(entry->start_ns + entry->duration_ns);
     if (!occurrence->ticks && (kind == PTICK_KIND_EVENT || kind == PTICK_KIND_COUNTER)) {
-        write_event(writer, event(entry, "i", start_ns), "s", json_string("t"));
+        write_event(writer, entry, "i", start_ns, "s", "\"t\"");
     } else if (kind != PTICK_KIND_SPAN && nests(stack, occurrence)) {
-        write_event(writer, event(entry, "X", start_ns), "dur", microseconds(end_ns - start_ns));
+        write_event(writer, entry, "X", start_ns, "dur",
+                    ptick_human_figure((double)(end_ns - start_ns) / 1e3).text);
     } else {
-        writer->pairs++;
-        write_event(writer, event(entry, "b", start_ns), "id", json_integer(writer->pairs));
-        write_event(writer, event(entry, "e", end_ns), "id", json_integer(writer->pairs));
+        struct ptick_human id = ptick_human_digits(++writer->pairs);
+        write_event(writer, entry, "b", start_ns, "id", id.text);
+        write_event(writer, entry, "e", end_ns, "id", id.text);
     }
 }
 

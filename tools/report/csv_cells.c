@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/human.h"
 #include "core/intern.h"
 #include "core/naming.h"
 #include "core/printable.h"
@@ -28,7 +29,8 @@ void ptick_csv_text(struct ptick_text *out, const char *text) {
 }
 
 void ptick_csv_count(struct ptick_text *out, uint64_t count) {
-    ptick_text_printf(out, "%" PRIu64 ",", count);
+    ptick_text_puts(out, ptick_human_digits(count).text);
+    ptick_text_puts(out, ",");
 }
 
 void ptick_csv_signed(struct ptick_text *out, int64_t value) {
@@ -36,7 +38,8 @@ void ptick_csv_signed(struct ptick_text *out, int64_t value) {
 }
 
 void ptick_csv_figure(struct ptick_text *out, double value) {
-    ptick_text_printf(out, "%.3f,", value);
+    ptick_text_puts(out, ptick_human_figure(value).text);
+    ptick_text_puts(out, ",");
 }
 
 void ptick_csv_end(struct ptick_text *out) {

@@ -82,16 +82,8 @@ static json_t *hook(const struct ptick_hook_status *status) {
 static void write_imbalance(struct ptick_json_stream *stream, const struct ptick_view *view) {
     ptick_imbalances list = ptick_imbalances_find(view);
     ptick_json_list(stream, "imbalance");
-    PTICK_EACH (item, &list) {
-        json_t *object = ptick_json_probe(view, item->row);
-        set(object, "ranks", ptick_json_count(item->ranks));
-        set(object, "min_ns", ptick_json_figure(item->min_ns));
-        set(object, "min_rank", json_integer(item->min_rank));
-        set(object, "mean_ns", ptick_json_figure(item->mean_ns));
-        set(object, "max_ns", ptick_json_figure(item->max_ns));
-        set(object, "max_rank", json_integer(item->max_rank));
-        ptick_json_item(stream, object);
-    }
+    PTICK_EACH (item, &list)
+        ptick_json_imbalance(ptick_json_next(stream), view, item);
     PTICK_CLEAR(&list);
 }
 
@@ -110,12 +102,12 @@ void ptick_json_report(struct ptick_text *out, const struct ptick_report *report
     ptick_json_list(&stream, "probes");
     ptick_rows rows = ptick_report_rows(report);
     PTICK_EACH (row, &rows)
-        ptick_json_item(&stream, ptick_json_row(view, *row, coarseness));
+        ptick_json_row(ptick_json_next(&stream), view, *row, coarseness);
     PTICK_CLEAR(&rows);
     if (view->options.tree)
         ptick_json_list(&stream, "tree");
     PTICK_EACH (branch, &view->tree)
-        ptick_json_item(&stream, ptick_json_branch(view, *branch));
+        ptick_json_branch(ptick_json_next(&stream), view, *branch);
     if (view->options.by == PTICK_BY_RANK)
         write_imbalance(&stream, view);
     ptick_json_list(&stream, "warnings");

@@ -1,14 +1,12 @@
-/* json_row.h: the items of "probes" and "tree" in the JSON report. */
+/* json_row.h: append the items of "probes", "tree" and "imbalance" in the JSON report. */
 #pragma once
 
-#include <jansson.h>
-
-#include "core/view.h"
+#include "tools/report/imbalance.h"
 
 /* Neighbouring histogram buckets are joined in groups of 2 to the power of `coarseness`. */
-json_t *ptick_json_row(const struct ptick_view *view, const struct ptick_row *row,
-                       unsigned coarseness);
-json_t *ptick_json_branch(const struct ptick_view *view, const struct ptick_branch *branch);
-
-/* An object with just what names the row's probe. */
-json_t *ptick_json_probe(const struct ptick_view *view, const struct ptick_row *row);
+void ptick_json_row(struct ptick_text *out, const struct ptick_view *view,
+                    const struct ptick_row *row, unsigned coarseness);
+void ptick_json_branch(struct ptick_text *out, const struct ptick_view *view,
+                       const struct ptick_branch *branch);
+void ptick_json_imbalance(struct ptick_text *out, const struct ptick_view *view,
+                          const struct ptick_imbalance *imbalance);

@@ -26,21 +26,6 @@ json_t *ptick_json_figure(double value) {
     return whole ? json_integer((json_int_t)rounded) : json_real(rounded);
 }
 
-void ptick_json_set(json_t *object, const char *key, json_t *value) {
-    struct ptick_text valid = {0};
-    ptick_printable_add_utf8(&valid, key);
-    json_object_set_new_nocheck(object, valid.data, value);
-    ptick_text_fini(&valid);
-}
-
-json_t *ptick_json_readings(const struct ptick_record *record, const ptick_readings *readings) {
-    json_t *object = json_object();
-    PTICK_EACH (reading, readings)
-        ptick_json_set(object, record->measures.items[reading->measure],
-                       json_integer(reading->value));
-    return object;
-}
-
 static int append(const char *bytes, size_t length, void *out) {
     ptick_text_add(out, bytes, length);
     return 0;
@@ -76,10 +61,14 @@ void ptick_json_list(struct ptick_json_stream *stream, const char *key) {
     stream->in_list = true;
 }
 
-void ptick_json_item(struct ptick_json_stream *stream, json_t *value) {
+struct ptick_text *ptick_json_next(struct ptick_json_stream *stream) {
     ptick_text_puts(stream->out, stream->has_items ? ",\n  " : "\n  ");
     stream->has_items = true;
-    ptick_json_write(stream->out, value);
+    return stream->out;
+}
+
+void ptick_json_item(struct ptick_json_stream *stream, json_t *value) {
+    ptick_json_write(ptick_json_next(stream), value);
 }
 
 void ptick_json_finish(struct ptick_json_stream *stream) {
