@@ -42,7 +42,7 @@ const char *ptick_glob_init(struct ptick_glob *glob, struct ptick_slice source) 
         else
             ptick_text_add(&text, &c, 1);
         depth += special == '(' || special == '<';
-        depth -= depth && (special == ')' || special == '>');
+        depth -= depth && (special == ')' || (special == '>' && source.start[-2] != '-'));
     }
     glob->text = ptick_text_take(&text);
     glob->fixed = strcspn(glob->text, ANY_RUN ANY_BYTE NEXT_SET);

@@ -12,14 +12,12 @@
 
 enum kind { GLOB, REGEX, PRESET, MAIN };
 
-/* The symbols whose demangled names a glob could match. */
-enum reach { ANY_SCOPE, GLOBAL_SCOPE, NO_MANGLED };
-
 struct ptick_matcher {
     enum kind kind;
     bool has_slash;
     struct ptick_glob glob;
-    enum reach reach;
+    bool only_c;         /* a preset, which matches no demangled name */
+    size_t lead;         /* the length of the clue that a glob starts with, or 0 */
     ptick_strings clues; /* parts of a glob that any mangled symbol which it matches must contain */
     struct ptick_regex *regex;
     struct ptick_slice *slots; /* a preset's names, hashed */
@@ -57,8 +55,8 @@ static void find_clues(struct ptick_matcher *matcher) {
         while (ptick_ascii_is_word(at[length]))
             length++;
         add_clue(matcher, at, length);
-        if (matcher->glob.literal && matcher->clues.count && length == strlen(text))
-            matcher->reach = GLOBAL_SCOPE;
+        if (at == text && matcher->clues.count)
+            matcher->lead = length;
         at += length ? length : 1;
     }
 }
@@ -77,7 +75,7 @@ static struct ptick_slice *preset_slot(const struct ptick_matcher *matcher,
 }
 
 static void load_preset(struct ptick_matcher *matcher, const char *words) {
-    matcher->reach = NO_MANGLED;
+    matcher->only_c = true;
     if (!strchr(words, ' ')) {
         ptick_glob_init(&matcher->glob, ptick_slice_of(words));
         return;
@@ -179,33 +177,36 @@ bool ptick_matcher_match_text(const struct ptick_matcher *matcher, const char *t
     return match_slice(matcher, ptick_slice_of(text));
 }
 
-/* Whether the text begins as a glob does. Most symbols are ruled out here, by their first byte. */
-static inline bool starts_alike(const struct ptick_matcher *matcher, const char *text) {
-    size_t fixed = matcher->glob.fixed, i = 0;
-    while (i < fixed && text[i] == matcher->glob.text[i])
+/* Whether the text has a glob's first bytes. Most symbols are ruled out here, by the very first. */
+static bool starts_alike(const struct ptick_matcher *matcher, const char *text, size_t length) {
+    size_t i = 0;
+    while (i < length && text[i] == matcher->glob.text[i])
         i++;
-    return i == fixed;
+    return i == length;
 }
 
-static bool match_symbol(const struct ptick_matcher *matcher, const char *symbol) {
+__attribute__((noinline)) static bool match_symbol(const struct ptick_matcher *matcher,
+                                                   const char *symbol) {
     struct ptick_symbol_parts parts = ptick_symbol_split(symbol);
     return match_slice(matcher, parts.whole) ||
            (parts.stem.end != parts.whole.end && !parts.cold && match_slice(matcher, parts.stem));
 }
 
-static bool could_match_demangled(const struct ptick_matcher *matcher, const char *symbol) {
-    if (matcher->reach == NO_MANGLED)
+static bool could_match_demangled(const struct ptick_matcher *matcher, struct ptick_names *names) {
+    const char *symbol = names->symbol;
+    if (matcher->lead && symbol[1] == 'Z' &&
+        !starts_alike(matcher, ptick_names_first_identifier(names), matcher->lead))
         return false;
-    if (matcher->reach == GLOBAL_SCOPE && symbol[2] == 'N' &&
-        !(symbol[3] == '1' && ptick_starts_with(symbol + 3, "12_GLOBAL__N")))
-        return false;
+    if (matcher->lead && symbol[1] == 'R' && !matcher->glob.text[matcher->lead])
+        return false; /* in Rust no function's name is one word */
     PTICK_EACH (clue, &matcher->clues)
         if (!strstr(symbol, *clue))
             return false;
     return true;
 }
 
-static bool match_spellings(const struct ptick_matcher *matcher, struct ptick_names *names) {
+__attribute__((noinline)) static bool match_spellings(const struct ptick_matcher *matcher,
+                                                      struct ptick_names *names) {
     ptick_names_expand(names);
     const struct ptick_text *shown = &names->shown, *plain = &names->plain, *bare = &names->bare;
     if (ptick_matcher_match_text(matcher, shown->data))
@@ -220,11 +221,11 @@ static bool match_spellings(const struct ptick_matcher *matcher, struct ptick_na
 bool ptick_matcher_match_name(const struct ptick_matcher *matcher, struct ptick_names *names) {
     const char *symbol = names->symbol;
     bool mangled = ptick_symbol_is_mangled(symbol);
-    if (mangled && matcher->kind == PRESET)
+    if (mangled && matcher->only_c)
         return false;
-    if (starts_alike(matcher, symbol) && match_symbol(matcher, symbol))
+    if (starts_alike(matcher, symbol, matcher->glob.fixed) && match_symbol(matcher, symbol))
         return true;
-    return (mangled ? could_match_demangled(matcher, symbol) : names->expanded) &&
+    return (mangled ? could_match_demangled(matcher, names) : names->expanded) &&
            match_spellings(matcher, names);
 }
 

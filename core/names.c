@@ -13,6 +13,7 @@
 
 void ptick_names_set(struct ptick_names *names, const char *symbol) {
     names->symbol = symbol;
+    names->identifier = NULL;
     names->expanded = false;
 }
 
@@ -58,6 +59,18 @@ struct ptick_symbol_parts ptick_symbol_split(const char *symbol) {
         parts.stem.end = dot;
     }
     return parts;
+}
+
+const char *ptick_symbol_first_identifier(const char *symbol) {
+    static const char anonymous[] = "12_GLOBAL__N_1";
+    const char *at = symbol + 2;
+    while (*at == 'N' || *at == 'K' || *at == 'Z' || *at == 'V' || *at == 'R' || *at == 'O')
+        at++;
+    while (at[0] == '1' && at[1] == '2' && at[2] == '_' && ptick_starts_with(at, anonymous))
+        at += strlen(anonymous);
+    for (at += *at == 'L'; ptick_ascii_is_digit(*at);)
+        at++;
+    return at;
 }
 
 size_t ptick_operator_length(struct ptick_slice name, const char *at) {

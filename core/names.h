@@ -8,7 +8,8 @@
 
 /* Demangling is slow, so it happens on first need. Zero the struct once and reuse it. */
 struct ptick_names {
-    const char *symbol; /* borrowed */
+    const char *symbol;     /* borrowed */
+    const char *identifier; /* see ptick_names_first_identifier */
     bool expanded;
     struct ptick_text stem;  /* the symbol without version and suffixes */
     struct ptick_text shown; /* ns::Type<int>::method(char const*) const */
@@ -34,6 +35,15 @@ void ptick_names_expand(struct ptick_names *names);
 
 static inline bool ptick_symbol_is_mangled(const char *symbol) {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+/* Where a "_Z" symbol has the identifier that its bare name starts with, if it has one. */
+const char *ptick_symbol_first_identifier(const char *symbol);
+
+static inline const char *ptick_names_first_identifier(struct ptick_names *names) {
+    if (!names->identifier)
+        names->identifier = ptick_symbol_first_identifier(names->symbol);
+    return names->identifier;
 }
 
 struct ptick_symbol_parts {
