@@ -28,12 +28,12 @@ const char *ptick_syntax_regex_end(struct ptick_slice text) {
 }
 
 /* Past what stands at `at`, if it is longer than a byte and has no separator inside; else NULL. */
-static const char *skip_whole(struct ptick_slice text, const char *at) {
+static const char *skip_whole(struct ptick_slice text, const char *at, size_t depth) {
     struct ptick_slice rest = {at, text.end};
     if ((*at == '\\' && at + 1 < text.end) || ptick_slice_starts_with(rest, "::") ||
         ptick_slice_starts_with(rest, "->") || ptick_slice_starts_with(rest, "[]"))
         return at + 2;
-    if (*at == '[')
+    if (*at == '[' && depth == 0)
         return skip_set(at, text.end, true);
     if (*at == '/' && (at == text.start || ptick_ascii_is_one_of(at[-1], SEPARATORS "!( \t\n"))) {
         const char *close = ptick_syntax_regex_end(rest);
@@ -52,7 +52,7 @@ static struct scan scan(struct ptick_slice text, const char *separators) {
     size_t depth = 0;
     char outermost = 0, stray = 0;
     for (const char *at = text.start; at < text.end;) {
-        const char *past = skip_whole(text, at);
+        const char *past = skip_whole(text, at, depth);
         if (past) {
             at = past;
             continue;

@@ -98,6 +98,8 @@ TEST(names_match_in_every_spelling) {
         {"%io", "__read_chk"},
         {"%wait@MAIN", "pthread_cond_wait@GLIBC_2.2.5"},
         {"%mpi", "MPI_Send"},
+        {"a::f::<[a::V<[u8]>]>", "_RINvC1a1fSINtC1a1VShEE"},
+        {"a::f::<fn() -> u8, [u8]>", "_RINvC1a1fFEhShE"},
     };
     for (size_t i = 0; i < PTICK_LENGTH(cases); i++)
         if (!matches(cases[i][0], cases[i][1]))
