@@ -25,7 +25,8 @@ static void describe_loss(const struct ptick_live_image *image, enum ptick_image
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
     uint64_t now_ns = ptick_clock_realtime_ns();
-    *record = (struct ptick_record){.session = image->session,
+    *record = (struct ptick_record){.id = image->id,
+                                    .session = image->session,
                                     .images = 1,
                                     .pid = image->pid,
                                     .rank = -1,
@@ -61,9 +62,20 @@ static void set_end(struct ptick_record *record, enum ptick_image_fate fate, int
     }
 }
 
+/* If even its id is gone, none of it can be believed. */
+static bool read_arena(const struct ptick_live_image *image, double hz,
+                       struct ptick_record *record) {
+    if (!image->arena || ptick_snapshot(&image->arena->map, image->offset, hz, record) < 0)
+        return false;
+    if (memcmp(&record->id, &image->id, sizeof image->id) == 0)
+        return true;
+    ptick_record_fini(record);
+    return false;
+}
+
 void ptick_image_read(const struct ptick_live_image *image, double hz, enum ptick_image_fate fate,
                       int status, struct ptick_record *record) {
-    if (image->arena && ptick_snapshot(&image->arena->map, image->offset, hz, record) == 0) {
+    if (read_arena(image, hz, record)) {
         /* Whatever the process itself writes from now on must supersede this. */
         if (fate == PTICK_FATE_ALIVE || fate == PTICK_FATE_LEFT)
             record->revision--;
@@ -72,7 +84,6 @@ void ptick_image_read(const struct ptick_live_image *image, double hz, enum ptic
     } else {
         describe_loss(image, fate, record);
     }
-    record->id = image->id; /* a scribbled id must not displace another's record */
     if (image->missed_command)
         *PTICK_PUSH(&record->warnings) =
             ptick_format("ptick ctl could not reach %s: %s", image->program, image->trouble);

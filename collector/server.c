@@ -202,12 +202,15 @@ static bool make_room(struct ptick_server *server) {
     return true;
 }
 
+/* A process sends one frame at a time, so only its latest connection can have news. */
 static void serve_process(struct ptick_server *server, pid_t pid) {
-    struct client *client, *next;
-    DL_FOREACH_SAFE(server->clients, client, next) {
+    struct client *client, *latest = NULL;
+    DL_FOREACH(server->clients, client) {
         if (client->message.peer.pid == pid)
-            serve(server, client, false);
+            latest = client;
     }
+    if (latest)
+        serve(server, latest, false);
 }
 
 static void admit(struct ptick_server *server, int descriptor) {
@@ -218,6 +221,7 @@ static void admit(struct ptick_server *server, int descriptor) {
         close(descriptor);
         return;
     }
+    serve_process(server, peer.pid);
     struct client *client = ptick_alloc(sizeof(*client));
     *client = (struct client){.server = server,
                               .descriptor = descriptor,
@@ -225,7 +229,7 @@ static void admit(struct ptick_server *server, int descriptor) {
                               .wanted = PTICK_FRAME_HEADER_SIZE};
     DL_APPEND(server->clients, client);
     server->client_count++;
-    serve_process(server, peer.pid);
+    serve(server, client, false);
 }
 
 static void accept_clients(struct ptick_server *server, int most) {
