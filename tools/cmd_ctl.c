@@ -51,7 +51,7 @@ static int save(struct ptick_profile *profile, const char *path) {
 static void print_status(const char *socket, const struct ptick_collector_status *status) {
     struct ptick_text line = {0};
     ptick_remote_describe(&line, status);
-    ptick_text_puts(&line, ", at ");
+    ptick_text_puts(&line, " | ");
     ptick_printable_add(&line, socket);
     puts(line.data);
     ptick_text_fini(&line);

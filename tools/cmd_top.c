@@ -1,7 +1,6 @@
 /* ptick top: watch a running collector. */
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -46,9 +45,8 @@ struct job {
 
 static int set_interval(struct job *job, const char *value) {
     struct ptick_text error = {0};
-    int err = ptick_quantity_parse(PTICK_QUANTITY_TIME,
-                                   (struct ptick_slice){value, value + strlen(value)},
-                                   &job->interval_ns, &error);
+    int err =
+        ptick_quantity_parse(PTICK_QUANTITY_TIME, ptick_slice_of(value), &job->interval_ns, &error);
     if (err == 0 &&
         (job->interval_ns < SHORTEST_INTERVAL_NS || job->interval_ns > LONGEST_INTERVAL_NS)) {
         ptick_text_printf(&error, "%s is not between 10ms and a day", value);

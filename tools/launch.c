@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,7 +49,7 @@ static int start_collector(struct job *job) {
     struct ptick_text title = {0}, error = {0};
     ptick_text_puts(&title, "run --");
     for (char *const *word = job->launch->argv; *word; word++)
-        ptick_text_printf(&title, " %s", *word);
+        ptick_text_printf(&title, " %s", word == job->launch->argv ? basename(*word) : *word);
     struct ptick_collector_options options = {job->launch->socket, title.data,
                                               job->launch->settings->paused, limits};
     int err = options.socket ? ptick_collector_create(job->base, &options, &job->collector, &error)

@@ -49,7 +49,7 @@ void ptick_remote_explain(const char *socket, int err) {
 }
 
 void ptick_remote_describe(struct ptick_text *out, const struct ptick_collector_status *status) {
+    ptick_text_printf(out, "%u live process%s%s | pid %d: ", status->live,
+                      status->live == 1 ? "" : "es", status->paused ? ", paused" : "", status->pid);
     ptick_printable_add(out, status->title);
-    ptick_text_printf(out, " (pid %d): %u live process%s%s", status->pid, status->live,
-                      status->live == 1 ? "" : "es", status->paused ? ", paused" : "");
 }

@@ -17,5 +17,5 @@ void ptick_remote_explain(const char *socket, int err);
 /* Whether that failure means that the collector is not there, or no longer. */
 bool ptick_remote_is_gone(int err);
 
-/* Append "run -- nginx (pid 7): 5 live processes, paused", printable. */
+/* Append "5 live processes, paused | pid 7: run -- nginx", printable. */
 void ptick_remote_describe(struct ptick_text *out, const struct ptick_collector_status *status);
