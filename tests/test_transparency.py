@@ -1,14 +1,15 @@
 """Ordinary programs behave the same under ptick, and their calls are counted exactly.
 
 A case is a folder of tests/transparency with sources and a case.json:
-  about  what the program does
-  needs  optional: what the machine must have, each with a shell command that checks it
-  build  shell command, run in a copy of the folder
-  run    argument vector, started in that copy
-  env    extra environment variables
-  hooks  patterns to profile
-  calls  how often each function is entered, over all threads and processes
-  exit   exit code, or minus the signal number
+  about    what the program does
+  sources  optional: the case whose sources it uses
+  needs    optional: what the machine must have, each with a shell command that checks it
+  build    shell command, run in a copy of the sources
+  run      argument vector, started in that copy
+  env      extra environment variables
+  hooks    patterns to profile
+  calls    how often each function is entered, over all threads and processes
+  exit     exit code, or minus the signal number
 """
 import functools
 import json
@@ -27,8 +28,9 @@ class Case:
     def __init__(self, name):
         self.spec = json.loads((CASES / name / "case.json").read_text())
         self.check_needs()
-        sources = sorted((path.name, path.read_bytes()) for path in (CASES / name).iterdir())
-        self.folder = cached(name, sources, functools.partial(self.build, CASES / name))
+        sources = CASES / self.spec.get("sources", name)
+        key = self.spec, sorted((path.name, path.read_bytes()) for path in sources.iterdir())
+        self.folder = cached(name, key, functools.partial(self.build, sources))
         self.status, self.output, errors = self.run()
         assert self.status == self.spec["exit"], f"the plain run failed: {errors}"
 
