@@ -50,7 +50,8 @@ def test_unreadable_profiles(ptick, content, cause):
 
 def test_unknown_fields_and_frames_are_skipped(ptick):
     extras = varint(900 << 1) + varint(5) + varint(901 << 1 | 1) + b"\3abc"
-    report = ptick.report(save(ptick, frame(b"later", kind=9), frame(database().payload() + extras)))
+    save(ptick, frame(b"later", kind=9), frame(database().payload() + extras))
+    report = ptick.report()
     assert report.calls("step") == 1000 and not report["warnings"]
 
 
@@ -125,7 +126,8 @@ def test_the_users_own_link_and_permissions_stay(ptick):
     assert stat.S_IMODE(target.stat().st_mode) == 0o600
 
 
-@pytest.mark.parametrize("target, path", [("../victim", "shared/link"), ("..", "shared/link/victim")])
+@pytest.mark.parametrize("target, path",
+                         [("../victim", "shared/link"), ("..", "shared/link/victim")])
 def test_another_users_link_in_a_shared_folder_is_not_followed(ptick, target, path):
     if os.geteuid() != 0:
         pytest.skip("only root can make a link that belongs to another user")

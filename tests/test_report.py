@@ -149,7 +149,8 @@ def test_under_takes_descendants_and_background_work(ptick):
     record = Record()
     load = record.calls("load", [900], kind="region")
     record.calls("read", [10], inside=record.calls("parse", [50], inside=load))
-    record.calls("read", [20], inside=record.calls("load (task)", [70], kind="region", phase="load"))
+    task = record.calls("load (task)", [70], kind="region", phase="load")
+    record.calls("read", [20], inside=task)
     record.calls("read", [200])
     report = ptick.report("--under", "load", save(ptick, record))
     assert {p["name"]: p["total_ns"] for p in report["probes"]} == {
