@@ -76,9 +76,14 @@ function histogram(probe) {
     svg("path", { class: "guide", d: `M${plotX(axis.place(ns))} ${PLOT.bottom}v${-PLOT.height}` }),
     label(plotX(axis.place(ns)), plotY(1) - 4, anchor, text),
   ];
+  const tips = bins.map((calls, i) => {
+    const [from, to] = [i, i + 1].map((edge) => time(10 ** (axis.low + (axis.high - axis.low) * edge / bins.length)));
+    const box = { x: plotX(i / bins.length), y: plotY(1), width: PLOT.width / bins.length, height: PLOT.height };
+    return svg("rect", { class: "tip", ...box }, svg("title", {}, `${from} to ${to}: ${plural(calls, "call")}`));
+  });
   return chart("Calls by duration", decadeRules(axis, columnRule), rowRule(0, "0"),
     most >= 4 ? rowRule(0.5, compact(most / 4)) : null, rowRule(1, compact(most)), barsOf(bins, PLOT),
-    guide(probe.p50_ns, "end", "p50\u00a0"), guide(probe.p99_ns, "start", "\u00a0p99"));
+    guide(probe.p50_ns, "end", "p50\u00a0"), guide(probe.p99_ns, "start", "\u00a0p99"), tips);
 }
 
 // Each step to the right adds a nine: p90, p99, p99.9.

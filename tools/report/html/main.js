@@ -49,7 +49,9 @@ function hookText(hook) {
 
 function showGaps() {
   const hooks = report.hooks.filter((hook) => hook.status !== "measured");
-  const lost = (probe) => ["open", "abandoned", "unmatched"].filter((key) => probe[key])
+  const untimedByDesign = (probe) => ["counter", "event"].includes(probe.kind) || isEstimate(probe);
+  const lost = (probe) => ["open", "abandoned", "untimed", "unmatched"]
+    .filter((key) => probe[key] && !(key === "untimed" && untimedByDesign(probe)))
     .map((key) => `${count(probe[key])} ${key}`).join(", ");
   const list = pairs([
     ...hooks.map((hook) => [hook.pattern, hookText(hook)]),
@@ -60,10 +62,11 @@ function showGaps() {
     ? html("dl", { class: "pairs" }, list.flat())
     : html("p", { class: "note" }, "Every pattern was measured, and no call was left unfinished."));
   const alerts = [
-    hooks.length && `${plural(hooks.length, "pattern")} not measured in full`,
+    ...hooks.slice(0, 3).map((hook) => `${hook.pattern}: ${hook.status.replace("-", " ")}`),
+    hooks.length > 3 && plural(hooks.length - 3, "more pattern"),
     report.warnings.length && plural(report.warnings.length, "warning"),
   ].filter(Boolean);
-  byId("alert").textContent = alerts.join(", ");
+  byId("alert").textContent = alerts.join(" · ");
   byId("alert").hidden = !alerts.length;
 }
 
