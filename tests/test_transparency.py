@@ -84,3 +84,5 @@ def test_under_the_bare_preload(case, ptick):
         **ptick.env, "LD_PRELOAD": str(ptick.library), "PTICK_QUIET": "1",
         "PTICK_OUTPUT": str(ptick.folder / "%p.prof")})
     assert (status, output) == (case.status, case.output), errors
+    if status >= 0:  # with no collector, a killed process leaves nothing
+        assert ptick.report(*ptick.folder.glob("*.prof"))["processes"]
