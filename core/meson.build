@@ -7,6 +7,7 @@ core_sources = files(
   'codec_decode.c',
   'codec_encode.c',
   'codec_profile.c',
+  'counters.c',
   'elf.c',
   'elf_debug.c',
   'figures.c',

@@ -56,6 +56,10 @@ static int compare(struct job *job, int count, char **commands) {
         ptick_diag("compare: needs two commands, each in quotes: ptick %s", usage.synopsis);
         return PTICK_EXIT_USAGE;
     }
+    if (job->settings.socket) {
+        ptick_diag("--socket: compare gives each run a collector of its own");
+        return PTICK_EXIT_USAGE;
+    }
     if (job->judgement.gates.count && job->rounds.count < PTICK_LEAST_RUNS) {
         ptick_diag("--fail-if: too few runs to decide anything: --runs must be at least %d",
                    PTICK_LEAST_RUNS);

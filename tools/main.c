@@ -24,6 +24,7 @@ static const struct command commands[] = {
     {"report", ptick_cmd_report, "Show profiles as a table, a tree, a web page or for other tools"},
     {"compare", ptick_cmd_compare, "Run two commands in turn, and tell what got slower or faster"},
     {"diff", ptick_cmd_diff, "Tell the same from saved profiles"},
+    {"counters", ptick_cmd_counters, "List every figure that ptick reports, with its known error"},
 };
 
 static void print_help(FILE *stream) {

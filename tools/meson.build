@@ -3,6 +3,7 @@ tools_sources = files(
   'autosave.c',
   'cmd_collect.c',
   'cmd_compare.c',
+  'cmd_counters.c',
   'cmd_ctl.c',
   'cmd_diff.c',
   'cmd_merge.c',

@@ -1,0 +1,126 @@
+/* ptick counters: list every figure that ptick reports. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/counters.h"
+#include "core/nearest.h"
+#include "core/table.h"
+#include "tools/command.h"
+#include "tools/options.h"
+#include "tools/report/json_values.h"
+
+enum { TEXT, JSON, MARKDOWN };
+
+typedef PTICK_ARRAY(struct ptick_counter_info) counter_list;
+
+static const struct ptick_option options[] = {
+    {"format", 'f', "FORMAT", "text (default), json or markdown"},
+};
+
+static const struct ptick_usage usage = {
+    .synopsis = "counters [--format FORMAT] [NAME...]",
+    .description = "List every figure that ptick reports, or those named: its unit, meaning, "
+                   "source, cost and known error. 'ptick doctor' checks them on this machine.",
+    .options = options,
+    .option_count = PTICK_LENGTH(options),
+};
+
+static int set_format(size_t index, const char *value, void *context) {
+    static const char *const formats[] = {"text", "json", "markdown"};
+    int *format = context;
+    (void)index;
+    *format = ptick_options_choose("--format", value, formats, PTICK_LENGTH(formats));
+    return PTICK_MIN(*format, 0);
+}
+
+static void write_entry(struct ptick_text *out, const struct ptick_counter_info *counter,
+                        struct ptick_terminal terminal) {
+    char *title = ptick_format("%s (%s; in %s)", counter->name, counter->unit,
+                               ptick_counters_scope_name(counter->scope));
+    ptick_paragraph_write(out, terminal, PTICK_BOLD, title);
+    ptick_free(title);
+
+    const char *facts[][2] = {{"meaning", counter->meaning},
+                              {"source", counter->source},
+                              {"cost", counter->cost},
+                              {"error", counter->error}};
+    struct ptick_table table = {.terminal = terminal, .indent = 2};
+    size_t label = ptick_table_column(&table, PTICK_COLUMN_FIXED, NULL);
+    size_t fact = ptick_table_column(&table, PTICK_COLUMN_PROSE, NULL);
+    for (size_t i = 0; i < PTICK_LENGTH(facts); i++) {
+        ptick_table_add(&table, label, PTICK_DIM, facts[i][0]);
+        ptick_table_add(&table, fact, PTICK_PLAIN, facts[i][1]);
+    }
+    ptick_table_finish(&table, out);
+}
+
+static void write_text(struct ptick_text *out, const counter_list *counters) {
+    struct ptick_terminal terminal = ptick_terminal_detect(STDOUT_FILENO, environ);
+    PTICK_EACH (counter, counters) {
+        ptick_text_puts(out, out->length ? "\n" : "");
+        write_entry(out, counter, terminal);
+    }
+}
+
+static void write_json(struct ptick_text *out, const counter_list *counters) {
+    struct ptick_json_stream stream = {out};
+    ptick_json_list(&stream, "counters");
+    PTICK_EACH (counter, counters)
+        ptick_json_item(&stream,
+                        json_pack("{ss ss ss ss ss ss ss}", "name", counter->name, "in",
+                                  ptick_counters_scope_name(counter->scope), "unit", counter->unit,
+                                  "meaning", counter->meaning, "source", counter->source, "cost",
+                                  counter->cost, "error", counter->error));
+    ptick_json_finish(&stream);
+}
+
+static void write_markdown(struct ptick_text *out, const counter_list *counters) {
+    ptick_text_puts(out, "| Name | In | Unit | Meaning | Source | Cost | Known error |\n"
+                         "|---|---|---|---|---|---|---|\n");
+    PTICK_EACH (counter, counters)
+        ptick_text_printf(out, "| `%s` | %s | %s | %s | %s | %s | %s |\n", counter->name,
+                          ptick_counters_scope_name(counter->scope), counter->unit,
+                          counter->meaning, counter->source, counter->cost, counter->error);
+}
+
+static void explain_unknown(const char *name) {
+    struct ptick_nearest nearest = {.word = name};
+    for (const struct ptick_counter_info *counter = ptick_counters; counter->name; counter++)
+        ptick_nearest_offer(&nearest, counter->name);
+    if (nearest.best)
+        ptick_diag("%s: unknown counter; did you mean %s?", name, nearest.best);
+    else
+        ptick_diag("%s: unknown counter; 'ptick counters' lists them all", name);
+}
+
+static bool choose(counter_list *counters, int count, char **names) {
+    for (const struct ptick_counter_info *each = ptick_counters; !count && each->name; each++)
+        *PTICK_PUSH(counters) = *each;
+    for (int i = 0; i < count; i++) {
+        const struct ptick_counter_info *counter = ptick_counters_find(names[i]);
+        if (!counter) {
+            explain_unknown(names[i]);
+            return false;
+        }
+        *PTICK_PUSH(counters) = *counter;
+    }
+    return true;
+}
+
+int ptick_cmd_counters(int argc, char **argv) {
+    static void (*const writers[])(struct ptick_text *, const counter_list *) = {
+        [TEXT] = write_text, [JSON] = write_json, [MARKDOWN] = write_markdown};
+    int format = TEXT;
+    int first = ptick_options_parse(&usage, argc, argv, set_format, &format);
+    if (first <= 0)
+        return first < 0 ? PTICK_EXIT_USAGE : PTICK_EXIT_OK;
+    counter_list counters = {0};
+    struct ptick_text out = {0};
+    bool known = choose(&counters, argc - first, argv + first);
+    if (known)
+        writers[format](&out, &counters);
+    fputs(ptick_text_string(&out), stdout);
+    ptick_text_fini(&out);
+    PTICK_CLEAR(&counters);
+    return known ? PTICK_EXIT_OK : PTICK_EXIT_USAGE;
+}
