@@ -93,7 +93,8 @@ static void read_process(struct ptick_arena_reader *reader, struct ptick_record 
         .program = ptick_arena_read_string(reader, image->program),
         .start_ns = image->start_ns,
         .end = ended ? image->end : PTICK_END_RUNNING,
-        .exit_code = image->end == PTICK_END_EXIT ? image->exit_code & 0xff : -1,
+        .exit_code =
+            image->end == PTICK_END_EXIT && image->exit_code >= 0 ? image->exit_code & 0xff : -1,
         .sample = image->sample,
         .slowest = image->slowest,
     };

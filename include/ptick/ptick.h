@@ -1,0 +1,246 @@
+/* ptick.h: markers for the ptick latency profiler, for C99 and C++11.
+ *
+ * There is nothing to link. Without libptick.so in LD_PRELOAD each marker is one load and one
+ * branch, and does nothing. Define PTICK_DISABLE to compile even that away.
+ *
+ * All of it may be used from any thread and from signal handlers, and leaves errno alone. Names
+ * are copied. */
+#ifndef PTICK_PTICK_H
+#define PTICK_PTICK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* An open range, or a pool. 0 is none, and is ignored wherever it is passed. */
+typedef uint64_t ptick_handle;
+
+enum ptick_span_state {
+    PTICK_SPAN_UNKNOWN, /* no such --span, or no preload */
+    PTICK_SPAN_WAITING,
+    PTICK_SPAN_CONNECTED,
+    PTICK_SPAN_CLOSED
+};
+
+enum ptick_add_up { PTICK_ADD_SUM, PTICK_ADD_MIN, PTICK_ADD_MAX };
+
+/* A measure of your own. The steps run with signals blocked, and are not profiled. */
+struct ptick_measure {
+    const char *name;
+    int64_t (*before)(void *context);                /* may be NULL */
+    int64_t (*after)(void *context, int64_t before); /* returns the region's value */
+    enum ptick_add_up add_up;                        /* for ptick_measure_total */
+    void *context;
+};
+
+/* The calling thread at one moment. Times are in nanoseconds. */
+struct ptick_snapshot {
+    int64_t thread_id;
+    char thread_name[16];
+    int64_t time_ns; /* CLOCK_MONOTONIC */
+    int64_t cpu_ns, user_ns;
+    int64_t idle_ns;         /* off the CPU; only differences mean something */
+    int64_t allocated_bytes; /* by this thread; -1 without --measure alloc */
+    int64_t heap_bytes;      /* in use by the process; -1 without --measure heap */
+    int64_t tasks, task_idle_ns;
+    uint64_t ticks;
+};
+
+/* Private from here to the functions. Programs reach the preload through this one table, which
+ * only ever grows: a function added later must check `size` first. */
+
+struct ptick_site_ {
+    const char *name;
+    void *probe;
+};
+
+struct ptick_table_ {
+    size_t size;
+    void (*begin_site)(struct ptick_site_ *);
+    void (*end_site)(struct ptick_site_ *);
+    void (*begin)(const char *);
+    void (*end)(const char *);
+    ptick_handle (*range_begin)(const char *);
+    void (*range_end)(ptick_handle);
+    void (*counter_add)(const char *, int64_t);
+    void (*event)(const char *);
+    void (*pause_event)(const char *, const char *, const char *, uint64_t);
+    void (*set_paused)(int);
+    enum ptick_span_state (*span_state)(const char *);
+    int (*span_reset)(const char *);
+    int (*measure_register)(const struct ptick_measure *);
+    int (*measure_total)(const char *, const char *, int64_t *);
+    void (*snapshot_take)(struct ptick_snapshot *);
+    void (*snapshot_range)(const struct ptick_snapshot *, const struct ptick_snapshot *,
+                           const char *, const char *);
+    ptick_handle (*pool_create)(const char *);
+    void (*task_begin)(ptick_handle);
+    void (*task_end)(ptick_handle);
+};
+
+#define PTICK_INLINE_ static inline __attribute__((always_inline, no_instrument_function, unused))
+
+/* A linker settles a weak symbol as missing in a fixed-address executable, unless it is loaded
+ * from the global offset table. C cannot ask for that. */
+PTICK_INLINE_ const struct ptick_table_ *ptick_table_get_(void) {
+    const struct ptick_table_ *table = NULL;
+#if defined(PTICK_DISABLE) || !defined(__linux__) || !defined(__LP64__)
+#elif defined(__x86_64__)
+    __asm__(".weak ptick_table_1\n\t"
+            "{movq ptick_table_1@GOTPCREL(%%rip), %0|mov %0, [rip + ptick_table_1@GOTPCREL]}"
+            : "=r"(table));
+#elif defined(__aarch64__)
+    __asm__(".weak ptick_table_1\n\t"
+            "adrp %0, :got:ptick_table_1\n\t"
+            "ldr %0, [%0, :got_lo12:ptick_table_1]"
+            : "=r"(table));
+#endif
+    return table;
+}
+
+/* The empty statement keeps the call from becoming a jump, which would hide where it was made. */
+#define PTICK_CALL_(call)                                                                          \
+    do {                                                                                           \
+        const struct ptick_table_ *ptick_table_now_ = ptick_table_get_();                          \
+        if (ptick_table_now_) {                                                                    \
+            ptick_table_now_->call;                                                                \
+            __asm__ __volatile__("");                                                              \
+        }                                                                                          \
+    } while (0)
+
+#define PTICK_ASK_(call, otherwise) (ptick_table_get_() ? ptick_table_get_()->call : (otherwise))
+
+#define PTICK_AT_SITE_(step, name)                                                                 \
+    do {                                                                                           \
+        static struct ptick_site_ ptick_site_here_ = {"" name, NULL};                              \
+        PTICK_CALL_(step(&ptick_site_here_));                                                      \
+    } while (0)
+
+PTICK_INLINE_ struct ptick_site_ *ptick_scope_begin_(struct ptick_site_ *site) {
+    PTICK_CALL_(begin_site(site));
+    return site;
+}
+
+PTICK_INLINE_ void ptick_scope_end_(struct ptick_site_ *const *site) {
+    PTICK_CALL_(end_site(*site));
+}
+
+#define PTICK_SCOPE_AS_(name, number) PTICK_SCOPE_NUMBERED_(name, number)
+#define PTICK_SCOPE_NUMBERED_(name, number)                                                        \
+    static struct ptick_site_ ptick_site_##number = {"" name, NULL};                               \
+    struct ptick_site_ *const ptick_scope_##number                                                 \
+        __attribute__((cleanup(ptick_scope_end_), unused)) =                                       \
+            ptick_scope_begin_(&ptick_site_##number)
+
+/* Regions, with a string literal for a name. An end closes the thread's latest open region of that
+ * name; without one it is counted as unmatched. */
+#define PTICK_BEGIN(name) PTICK_AT_SITE_(begin_site, name)
+#define PTICK_END(name) PTICK_AT_SITE_(end_site, name)
+/* A region that lasts until the block is left. */
+#define PTICK_SCOPE(name) PTICK_SCOPE_AS_(name, __COUNTER__)
+
+/* The same for names that are made at run time. */
+PTICK_INLINE_ void ptick_begin(const char *name) {
+    PTICK_CALL_(begin(name));
+}
+
+PTICK_INLINE_ void ptick_end(const char *name) {
+    PTICK_CALL_(end(name));
+}
+
+/* Whether the preload is there. */
+PTICK_INLINE_ int ptick_active(void) {
+    return ptick_table_get_() != NULL;
+}
+
+/* Ranges stand outside the call tree. They may overlap freely, and end on any thread. */
+PTICK_INLINE_ ptick_handle ptick_range_begin(const char *name) {
+    return PTICK_ASK_(range_begin(name), 0);
+}
+
+PTICK_INLINE_ void ptick_range_end(ptick_handle range) {
+    PTICK_CALL_(range_end(range));
+}
+
+PTICK_INLINE_ void ptick_counter_add(const char *name, int64_t amount) {
+    PTICK_CALL_(counter_add(name, amount));
+}
+
+/* Something that takes no time. */
+PTICK_INLINE_ void ptick_event(const char *name) {
+    PTICK_CALL_(event(name));
+}
+
+/* A pause that has just ended, such as a garbage collection. `action` and `cause` may be NULL. */
+PTICK_INLINE_ void ptick_pause_event(const char *name, const char *action, const char *cause,
+                                     uint64_t duration_ns) {
+    PTICK_CALL_(pause_event(name, action, cause, duration_ns));
+}
+
+/* Stop and start recording, in the whole process. What begins while paused counts nowhere. */
+PTICK_INLINE_ void ptick_pause(void) {
+    PTICK_CALL_(set_paused(1));
+}
+
+PTICK_INLINE_ void ptick_resume(void) {
+    PTICK_CALL_(set_paused(0));
+}
+
+/* The state of a --span. */
+PTICK_INLINE_ enum ptick_span_state ptick_span_get_state(const char *name) {
+    return PTICK_ASK_(span_state(name), PTICK_SPAN_UNKNOWN);
+}
+
+/* The functions that return int give 0 on success, and -1 otherwise or without the preload. */
+
+/* Make a span wait again. What was connected counts as abandoned. */
+PTICK_INLINE_ int ptick_span_reset(const char *name) {
+    return PTICK_ASK_(span_reset(name), -1);
+}
+
+/* Take a measure around every region that begins from now on. Its name must be new. */
+PTICK_INLINE_ int ptick_measure_register(const struct ptick_measure *measure) {
+    return PTICK_ASK_(measure_register(measure), -1);
+}
+
+/* What a measure adds up to so far, over all threads, for the probes named `label`. Beside the
+ * measures that are on there are "calls", "cycles" and "total_ns". */
+PTICK_INLINE_ int ptick_measure_total(const char *label, const char *measure, int64_t *total) {
+    return PTICK_ASK_(measure_total(label, measure, total), -1);
+}
+
+/* All zeros without the preload. */
+PTICK_INLINE_ void ptick_snapshot_take(struct ptick_snapshot *snapshot) {
+    __builtin_memset(snapshot, 0, sizeof *snapshot);
+    PTICK_CALL_(snapshot_take(snapshot));
+}
+
+/* Record what lies between two snapshots of one thread. `purpose` may be NULL. */
+PTICK_INLINE_ void ptick_snapshot_range(const struct ptick_snapshot *begin,
+                                        const struct ptick_snapshot *end, const char *phase,
+                                        const char *purpose) {
+    PTICK_CALL_(snapshot_range(begin, end, phase, purpose));
+}
+
+/* A pool hands the calling thread's innermost open region to its tasks, on whichever thread they
+ * run. The handle lasts as long as the process. */
+PTICK_INLINE_ ptick_handle ptick_pool_create(const char *purpose) {
+    return PTICK_ASK_(pool_create(purpose), 0);
+}
+
+PTICK_INLINE_ void ptick_task_begin(ptick_handle pool) {
+    PTICK_CALL_(task_begin(pool));
+}
+
+PTICK_INLINE_ void ptick_task_end(ptick_handle pool) {
+    PTICK_CALL_(task_end(pool));
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

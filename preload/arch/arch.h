@@ -1,0 +1,43 @@
+/* arch.h: what a CPU must supply to catch calls and returns. patch.h has the part that rewrites
+ * code. The build puts the CPU's folder on the include path, for "machine.h". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "machine.h"
+
+struct hook;
+
+/* Where a hook's thunk jumps, with the hook in a scratch register. Each preserves every register
+ * and ends at the hook's target. The first two handle the common call by themselves, and pass the
+ * rest to the third, which asks ptick_on_entry. */
+void ptick_enter_timed(void);
+void ptick_enter_counted(void);
+void ptick_enter_generic(void);
+
+/* The stubs, and the real return address of each. */
+extern const char ptick_stubs[PTICK_STUBS * PTICK_STUB_SIZE];
+extern uintptr_t ptick_stub_returns[PTICK_STUBS];
+
+/* The thunk of each of ptick_import_hooks. */
+extern const char ptick_import_thunks[PTICK_IMPORT_HOOKS * PTICK_THUNK_SIZE];
+
+/* Look at the CPU. Returns whether the trampolines' own fast paths can run on it. */
+bool ptick_arch_init(void);
+
+/* Call `function` on another stack, in the default floating-point mode, and put all vector and
+ * floating-point state back afterwards. Works before ptick_arch_init too. */
+void ptick_arch_call_on_stack(void (*function)(void *), void *argument, void *stack_top);
+
+/* The registers that unwinding needs, by DWARF number, as they are on return from this call. */
+void ptick_arch_save_registers(uint64_t registers[PTICK_DWARF_REGISTERS]);
+
+/* The trampolines call these two, in record/calls.c. `sp` is the stack pointer as the hooked
+ * function gets it, and is the same in both. */
+
+/* Returns the stub to call the target from, or 0 to jump straight to it. */
+uintptr_t ptick_on_entry(struct hook *hook, const uint64_t args[6], uintptr_t sp,
+                         uintptr_t *return_address);
+/* `now` is the cycle counter, or 0 if it has not been read. */
+void ptick_on_exit(uintptr_t sp, uintptr_t return_address, uint64_t result, uint64_t now);

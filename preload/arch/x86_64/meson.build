@@ -1,0 +1,7 @@
+arch_includes = include_directories('.')
+arch_hot_sources = files('context.S', 'features.c', 'stubs.S', 'trampolines.S')
+arch_patch_sources = files('decoder.c', 'pad.c', 'references.c')
+arch_hot_args = []
+
+# Only the headers: the library is loaded when it is needed.
+cc.has_header('Zydis/Zydis.h', required: true)

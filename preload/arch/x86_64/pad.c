@@ -1,0 +1,231 @@
+/* Entry hooks. A function's first instructions make way for a jump to its pad:
+ *
+ *       0  the thunk, which enters the hook
+ *      18  the moved instructions, and a jump back: this is the hook's target
+ *      56  for each byte above, the offset in the function that it stands for
+ *     112  the address of the patch
+ *     120  the return address of a moved call
+ *
+ * A moved call pushes its original return address and jumps, so no frame ever returns into a pad,
+ * and unwinders meet one only when a signal has interrupted it. */
+#include <string.h>
+
+#include "core/text.h"
+#include "preload/arch/dwarf.h"
+#include "preload/arch/patch.h"
+#include "preload/arch/x86_64/decoder.h"
+
+enum { PAD_MAP = 56, PAD_ORIGIN = 112, PAD_RETURN = 120 };
+enum { MAP_OFFSET = 0x1f, MAP_PUSHED = 0x80 };
+
+static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+
+struct writer {
+    uint8_t *pad;
+    size_t length;
+    uint8_t meaning; /* for the map */
+    bool failed;
+};
+
+static bool is_padding(const ZydisDecodedInstruction *instruction) {
+    return instruction->mnemonic == ZYDIS_MNEMONIC_NOP ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_INT3;
+}
+
+static bool is_call(const ZydisDecodedInstruction *instruction) {
+    return instruction->mnemonic == ZYDIS_MNEMONIC_CALL;
+}
+
+static bool ends_flow(const ZydisDecodedInstruction *instruction) {
+    return instruction->mnemonic == ZYDIS_MNEMONIC_JMP ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_RET ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_UD2 ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
+static bool is_conditional_jump(const ZydisDecodedInstruction *instruction) {
+    int family = instruction->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
+    return instruction->meta.category == ZYDIS_CATEGORY_COND_BR &&
+           (instruction->opcode & 0xf0) == family;
+}
+
+static bool can_move(const ZydisDecodedInstruction *instruction) {
+    if (instruction->raw.imm[0].is_relative)
+        return instruction->raw.imm[0].size != 16 &&
+               (is_call(instruction) || instruction->mnemonic == ZYDIS_MNEMONIC_JMP ||
+                is_conditional_jump(instruction));
+    if (ptick_rip_displacement(instruction) && instruction->address_width != 64)
+        return false;
+    if (!is_call(instruction))
+        return instruction->mnemonic != ZYDIS_MNEMONIC_INT3;
+    /* Our push would move an operand on the stack. */
+    bool uses_rsp = instruction->raw.modrm.rm == 4 &&
+                    (instruction->raw.modrm.mod == 3 || instruction->raw.sib.base == 4) &&
+                    !instruction->raw.rex.B;
+    return instruction->raw.modrm.reg == 2 && !uses_rsp;
+}
+
+static bool only_padding(const uint8_t *code, size_t from, size_t to, size_t room) {
+    ZydisDecodedInstruction instruction;
+    for (; from < to; from += instruction.length)
+        if (!ptick_decode(code + from, room - from, &instruction) || !is_padding(&instruction))
+            return false;
+    return true;
+}
+
+const char *ptick_patch_plan(const uint8_t *code, size_t size, size_t room, struct patch *patch) {
+    static const char too_short[] = "too short to patch";
+    size_t skip = size >= sizeof endbr64 && !memcmp(code, endbr64, sizeof endbr64) ? 4 : 0;
+    size_t end = skip + PTICK_PATCH_SIZE, next = skip;
+    if (room < end)
+        return too_short;
+    while (next < end) {
+        ZydisDecodedInstruction instruction;
+        if (next >= size)
+            return too_short;
+        if (!ptick_decode(code + next, size - next, &instruction) || !can_move(&instruction))
+            return "its first instructions cannot be moved";
+        next += instruction.length;
+        if (next < end && is_call(&instruction))
+            return "a call returns into its first bytes";
+        if (next < end && ends_flow(&instruction)) {
+            if (!only_padding(code, next, end, room))
+                return too_short;
+            break;
+        }
+    }
+    *patch = (struct patch){(uint8_t)skip, (uint8_t)(next - skip)};
+    return NULL;
+}
+
+static uint8_t *emit(struct writer *writer, const void *bytes, size_t length) {
+    uint8_t *start = writer->pad + writer->length;
+    if (writer->length + length > PAD_MAP) {
+        writer->failed = true;
+        return writer->pad;
+    }
+    memcpy(start, bytes, length);
+    memset(start + PAD_MAP, writer->meaning, length);
+    writer->length += length;
+    return start;
+}
+
+/* Point a 32-bit field of the instruction that was just emitted at `target`. */
+static void aim(struct writer *writer, uint8_t *field, const uint8_t *target) {
+    intptr_t distance = (intptr_t)target - (intptr_t)(writer->pad + writer->length);
+    int32_t narrow = (int32_t)distance;
+    writer->failed |= narrow != distance;
+    memcpy(field, &narrow, sizeof narrow);
+}
+
+static void emit_aimed(struct writer *writer, const uint8_t *opcode, size_t length,
+                       const uint8_t *target) {
+    emit(writer, opcode, length);
+    aim(writer, emit(writer, "\0\0\0", 4), target);
+}
+
+static void emit_jump(struct writer *writer, const uint8_t *target) {
+    emit_aimed(writer, (const uint8_t[]){0xe9}, 1, target);
+}
+
+static void move(struct writer *writer, const uint8_t *code,
+                 const ZydisDecodedInstruction *instruction) {
+    const uint8_t *next = code + instruction->length;
+    if (is_call(instruction)) {
+        memcpy(writer->pad + PAD_RETURN, &next, sizeof next);
+        emit_aimed(writer, (const uint8_t[]){0xff, 0x35}, 2, writer->pad + PAD_RETURN); /* push */
+        writer->meaning |= MAP_PUSHED;
+    }
+    if (instruction->raw.imm[0].is_relative) {
+        const uint8_t *target = next + instruction->raw.imm[0].value.s;
+        if (is_conditional_jump(instruction))
+            emit_aimed(writer, (const uint8_t[]){0x0f, 0x80 | (instruction->opcode & 15)}, 2,
+                       target);
+        else
+            emit_jump(writer, target);
+        return;
+    }
+    uint8_t *copy = emit(writer, code, instruction->length);
+    if (is_call(instruction))
+        copy[instruction->raw.modrm.offset] ^= (2 ^ 4) << 3; /* call r/m becomes jmp r/m */
+    size_t displacement = ptick_rip_displacement(instruction);
+    if (displacement)
+        aim(writer, copy + displacement, next + instruction->raw.disp.value);
+}
+
+static void emit_thunk(struct writer *writer, const void *hook) {
+    emit(writer, "\x4c\x89\x5c\x24\xf8", 5); /* mov %r11, -8(%rsp) */
+    emit(writer, "\x49\xbb", 2);             /* movabs $hook, %r11 */
+    emit(writer, &hook, sizeof hook);
+    emit(writer, "\x41\xff\x23", 3); /* jmp *HOOK_ENTER(%r11) */
+}
+
+uintptr_t ptick_pad_write(uint8_t *pad, const uint8_t *function, struct patch patch,
+                          const void *hook) {
+    const uint8_t *origin = function + patch.skip;
+    struct writer writer = {pad};
+    memset(pad, 0xcc, PAD_MAP);
+    memcpy(pad + PAD_ORIGIN, &origin, sizeof origin);
+    emit_thunk(&writer, hook);
+    size_t target = writer.length;
+    ZydisDecodedInstruction instruction;
+    for (size_t at = 0; at < patch.length; at += instruction.length) {
+        if (!ptick_decode(origin + at, patch.length - at, &instruction))
+            return 0;
+        writer.meaning = (uint8_t)at;
+        if (instruction.mnemonic != ZYDIS_MNEMONIC_NOP)
+            move(&writer, origin + at, &instruction);
+    }
+    if (writer.length == target) /* as with -fpatchable-function-entry */
+        return (uintptr_t)origin + patch.length;
+    writer.meaning = patch.length;
+    emit_jump(&writer, origin + patch.length);
+    return writer.failed ? 0 : (uintptr_t)pad + target;
+}
+
+void ptick_patch_write(uint8_t *function, struct patch patch, const uint8_t *pad) {
+    uint8_t *origin = function + patch.skip;
+    uint64_t jump = 0xe9 | (uint64_t)(uint32_t)(pad - (origin + PTICK_PATCH_SIZE)) << 8;
+    for (int i = 0; i < PTICK_PATCH_SIZE; i++)
+        ((volatile uint8_t *)origin)[i] = (uint8_t)(jump >> 8 * i);
+}
+
+static void add_entry(struct ptick_text *table, const void *body, uint32_t size) {
+    uint32_t padded = (size + 11) / 8 * 8 - 4;
+    ptick_text_add(table, &padded, sizeof padded);
+    ptick_text_add(table, body, size);
+    ptick_text_add(table, (const char[8]){DW_CFA_nop}, padded - size);
+}
+
+#define RIP DW_OP_BREG(PTICK_DWARF_PC), 0
+#define MEANING DW_OP_BREG(PTICK_DWARF_PC), PAD_MAP, DW_OP_deref_size, 1
+
+/* A pad's frame is empty, and its "caller" is the function itself, stopped at the instruction that
+ * the pad was standing in for. The S marks that address as exact, not a return address. The CFA is
+ * one off, since libgcc tells frames apart by it. */
+void *ptick_pads_unwind_table(const uint8_t *pads, size_t size) {
+    /* clang-format off */
+    static const uint8_t cie[] = {
+        0, 0, 0, 0, 1, 'z', 'S', 0, 1, 0x78, PTICK_DWARF_PC, 0,
+        DW_CFA_def_cfa_expression, 11, DW_OP_BREG(PTICK_DWARF_SP), 1,
+            MEANING, DW_OP_LIT(4), DW_OP_shr, DW_OP_LIT(8), DW_OP_and, DW_OP_plus,
+        DW_CFA_val_expression, PTICK_DWARF_SP, 2, DW_OP_LIT(1), DW_OP_minus,
+        DW_CFA_val_expression, PTICK_DWARF_PC, 15,
+            RIP, DW_OP_const1s, 256 - PTICK_PAD_SIZE, DW_OP_and, DW_OP_plus_uconst, PAD_ORIGIN,
+            DW_OP_deref, MEANING, DW_OP_LIT(MAP_OFFSET), DW_OP_and, DW_OP_plus,
+    };
+    /* clang-format on */
+    struct ptick_text table = {0};
+    /* Version 1, no search table, and the entries follow at once. */
+    ptick_text_add(&table, (const uint8_t[8]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, 0xff, 0xff, 4},
+                   8);
+    add_entry(&table, cie, sizeof cie);
+    struct __attribute__((packed)) {
+        uint32_t cie_distance;
+        uint64_t start, size;
+        uint8_t augmentation_size;
+    } fde = {(uint32_t)table.length + 4 - 8, (uintptr_t)pads, size, 0};
+    add_entry(&table, &fde, sizeof fde);
+    ptick_text_add(&table, "\0\0\0", 4);
+    return ptick_text_take(&table);
+}

@@ -1,0 +1,206 @@
+#include "preload/hook/entries.h"
+
+#include <string.h>
+
+#include "preload/hook/memory.h"
+#include "preload/hook/requests.h"
+#include "preload/record/config.h"
+
+const char *ptick_object_file(const struct object *object) {
+    /* The link leads to the executable even when it has been replaced or removed. */
+    bool by_link = object->name.is_main && PTICK_SYSCALL(SYS_faccessat, -1, object->name.path, 0);
+    return by_link ? "/proc/self/exe" : object->name.path;
+}
+
+bool ptick_object_is_from(const struct object *object, const struct ptick_elf *elf) {
+    char *build_id = ptick_elf_build_id(elf);
+    bool same = elf->segment_count == object->segment_count &&
+                !memcmp(elf->segments, object->segments, elf->segment_count * sizeof(Elf64_Phdr)) &&
+                (!build_id || !object->build_id || !strcmp(build_id, object->build_id));
+    ptick_free(build_id);
+    return same;
+}
+
+static bool is_imported(const char *symbol) {
+    PTICK_EACH_OBJECT (object)
+        if (ptick_dynamic_imports(&object->dynamic, symbol))
+            return true;
+    return false;
+}
+
+static struct hooked_function describe(const struct object *object,
+                                       const struct planned_function *function) {
+    return (struct hooked_function){
+        function->name,  function->symbol,       object,
+        PTICK_VIA_ENTRY, function->wishes.items, function->wishes.count};
+}
+
+/* A debugger's breakpoint, say, or another tool's patch. */
+static bool differs_from_file(const uint8_t *code, const struct ptick_elf *elf,
+                              const struct planned_function *function) {
+    size_t available;
+    size_t length = function->patch.skip + PTICK_MAX(function->patch.length, PTICK_PATCH_SIZE);
+    return memcmp(code, ptick_elf_at(elf, function->address, &available), length) != 0;
+}
+
+static size_t refuse_all(plan *functions, const char *why) {
+    size_t left = 0;
+    PTICK_EACH (function, functions) {
+        if (!function->refusal)
+            function->refusal = why;
+        left += !function->refusal;
+    }
+    return left;
+}
+
+static void write_pads(struct object *object, const struct ptick_elf *elf, plan *functions,
+                       uint8_t *pad, struct hook *hook) {
+    PTICK_EACH (function, functions) {
+        const uint8_t *code = (const uint8_t *)(object->base + function->address);
+        if (function->refusal)
+            continue;
+        if (differs_from_file(code, elf, function)) {
+            function->refusal = "something else has changed its first bytes";
+        } else if (!(hook->target = ptick_pad_write(pad, code, function->patch, hook))) {
+            function->refusal = "its first instructions cannot be moved";
+        } else {
+            struct hooked_function hooked = describe(object, function);
+            hook->address = (uintptr_t)code;
+            hook->excluded_callers = function->excluded_callers;
+            ptick_hook_init(hook++, &hooked);
+            pad += PTICK_PAD_SIZE;
+        }
+    }
+}
+
+/* Nothing is called between the bytes of a patch, as the function may be one that we use. */
+static size_t write_patches(struct object *object, const plan *functions, const uint8_t *pads) {
+    size_t count = 0;
+    PTICK_EACH (function, functions) {
+        if (function->refusal)
+            continue;
+        uint8_t *code = (uint8_t *)(object->base + function->address);
+        ptick_patch_write(code, function->patch, pads + count++ * PTICK_PAD_SIZE);
+        ptick_object_witness(object, code + function->patch.skip);
+    }
+    return count;
+}
+
+static void patch(struct object *object, const struct ptick_elf *elf, plan *functions) {
+    size_t count = refuse_all(functions, NULL), size = count * PTICK_PAD_SIZE;
+    uint8_t *pads = count ? ptick_near_map(object, size) : NULL;
+    if (!pads) {
+        refuse_all(functions, "there is no free address space near it");
+        return;
+    }
+    struct object_hooks *hooks = object->hooks;
+    hooks->entries = ptick_alloc(count * sizeof *hooks->entries);
+    write_pads(object, elf, functions, pads, hooks->entries);
+    if (!ptick_near_seal(object, pads, ptick_pads_unwind_table(pads, size)) ||
+        !ptick_object_open(object, true)) {
+        refuse_all(functions, ptick_forbidden_why);
+        return;
+    }
+    hooks->entry_count = write_patches(object, functions, pads);
+    ptick_object_close(object, true);
+}
+
+/* There are few reasons, so each is extended once. */
+static const char *with_fallback(const char *why) {
+    struct extended {
+        const char *why, *text;
+    };
+    static PTICK_ARRAY(struct extended) known;
+    PTICK_EACH (entry, &known)
+        if (entry->why == why)
+            return entry->text;
+    const char *text = ptick_format("%s; only calls through imports are seen", why);
+    *PTICK_PUSH(&known) = (struct extended){why, text};
+    return text;
+}
+
+/* Two patterns that spell out two names of one function get one row. */
+static void explain_aliases(const struct planned_function *function) {
+    PTICK_EACH (index, &function->wishes) {
+        const struct wish *wish = &ptick_requests.wishes.items[*index];
+        const struct ptick_pattern *pattern = wish->pattern;
+        if (!wish->excludable || pattern->wildcard || !pattern->name || pattern->text[0] == '%')
+            continue;
+        struct ptick_names names = {0};
+        ptick_names_set(&names, function->symbol);
+        if (!ptick_pattern_match_name(pattern, &names))
+            ptick_warn("%s is another name of %s, and its calls are in that row", pattern->text,
+                       function->name);
+        ptick_names_fini(&names);
+    }
+}
+
+static void report(const struct object *object, const plan *functions) {
+    PTICK_EACH (function, functions) {
+        struct hooked_function hooked = describe(object, function);
+        if (!function->refusal) {
+            ptick_requests_hooked(&hooked);
+            explain_aliases(function);
+        } else if (function->exported) {
+            ptick_requests_refused(&hooked, with_fallback(function->refusal), true);
+        } else {
+            ptick_requests_refused(&hooked, function->refusal, false);
+        }
+    }
+}
+
+void ptick_entries_install(struct object *object) {
+    struct plan_query query = {ptick_requests.wishes.items,    ptick_requests.wishes.count,
+                               &ptick_config.rules.hooks,      object->name,
+                               ptick_object_is_loader(object), is_imported};
+    if (!ptick_plan_is_needed(&query))
+        return;
+    struct symbols symbols;
+    int error = ptick_symbols_open(&symbols, ptick_object_file(object));
+    if (error || !ptick_object_is_from(object, &symbols.elf)) {
+        ptick_warn("functions of %s are seen only when called through imports: %s",
+                   object->name.path,
+                   error ? ptick_strerror(error) : "the file has changed since it was loaded");
+        ptick_symbols_close(&symbols);
+        return;
+    }
+    plan functions = {0};
+    ptick_plan_select(&functions, &symbols, &query);
+    if (refuse_all(&functions, ptick_object_why_no_patch(object))) {
+        ptick_plan_check(&functions, &symbols, &query);
+        patch(object, &symbols.elf, &functions);
+    }
+    PTICK_EACH (function, &functions)
+        if (function->ifunc)
+            *PTICK_PUSH(&object->hooks->ifuncs) =
+                (struct own_ifunc){ptick_strdup(function->symbol), function->address};
+    if (!object->hooks->hooked_before)
+        report(object, &functions);
+    ptick_plan_fini(&functions);
+    ptick_symbols_close(&symbols);
+}
+
+void ptick_entries_forget(struct object *object) {
+    PTICK_EACH (ifunc, &object->hooks->ifuncs)
+        ptick_free(ifunc->symbol);
+    PTICK_CLEAR(&object->hooks->ifuncs);
+    ptick_free(object->hooks->entries);
+    object->hooks->entries = NULL;
+    object->hooks->entry_count = 0;
+}
+
+const struct hook *ptick_entry_hook_at(uintptr_t address) {
+    const struct object *object = ptick_object_at(address);
+    size_t low = 0, high = object ? object->hooks->entry_count : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct hook *hook = &object->hooks->entries[middle];
+        if (hook->address == address)
+            return hook;
+        if (hook->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}

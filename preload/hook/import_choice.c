@@ -1,0 +1,145 @@
+#include "preload/hook/import_choice.h"
+
+#include "preload/hook/entries.h"
+#include "preload/hook/memory.h"
+#include "preload/plan/special.h"
+#include "preload/record/config.h"
+
+/* What is known of where an import leads. The loader alone decides that: this only names the row,
+ * and avoids counting a call twice. */
+struct definition {
+    const struct object *object; /* NULL if there is none yet */
+    bool patched;                /* whichever it is, it has an entry hook */
+    bool shown;                  /* and that has a row */
+};
+
+static bool is_for(const struct wish *wish, const struct object *importer) {
+    return wish->pattern->name &&
+           ptick_matcher_match_object(wish->pattern->caller, &importer->name);
+}
+
+bool ptick_imports_are_wanted(const struct object *importer) {
+    PTICK_EACH (wish, &ptick_requests.wishes)
+        if (is_for(wish, importer))
+            return true;
+    return false;
+}
+
+static void consider(struct definition *definition, uintptr_t address) {
+    const struct hook *hook = ptick_entry_hook_at(address);
+    definition->patched &= hook != NULL;
+    definition->shown &= hook && !hook->probe->id.hidden;
+}
+
+/* The loader looks among the program's own objects first, and then around the importer. */
+static int nearness(const struct object *object, const struct object *importer,
+                    bool past_importer) {
+    if (object->hooks->global)
+        return 3;
+    if (object->hooks->ours && !importer->hooks->ours)
+        return 0;
+    return past_importer ? 2 : 1;
+}
+
+static struct definition define_by_name(const struct object *importer, const char *symbol) {
+    struct definition definition = {NULL, true, true};
+    int best = -1;
+    bool past_importer = false;
+    PTICK_EACH_OBJECT (object) {
+        past_importer |= object == importer;
+        const Elf64_Sym *found = ptick_dynamic_find(&object->dynamic, symbol);
+        if (!found)
+            continue;
+        consider(&definition, object->base + found->st_value);
+        int score = nearness(object, importer, past_importer);
+        if (score > best) {
+            best = score;
+            definition.object = object;
+        }
+    }
+    return definition.object ? definition : (struct definition){0};
+}
+
+static struct definition define(const struct object *importer, const char *symbol,
+                                uintptr_t target) {
+    /* A slot may also lead to the vDSO, to one of our wrappers or to the executable's PLT. */
+    const struct object *object = target ? ptick_object_at(target) : NULL;
+    if (!object || !ptick_dynamic_find(&object->dynamic, symbol))
+        return define_by_name(importer, symbol);
+    struct definition definition = {object, true, true};
+    consider(&definition, target);
+    return definition;
+}
+
+static bool still_applies(uint32_t index, const struct definition *definition, bool excluded,
+                          uintptr_t target) {
+    const struct wish *wish = &ptick_requests.wishes.items[index];
+    const struct request *request = &ptick_requests.items.items[index];
+    const struct ptick_pattern *pattern = wish->pattern;
+    const struct object *object = definition->object;
+    if ((wish->excludable && excluded) ||
+        (pattern->object &&
+         !(object && ptick_matcher_match_object(pattern->object, &object->name))))
+        return false;
+    if (!pattern->caller)
+        return !definition->patched;
+    if (!request->ledger)
+        return !ptick_is_own_address(target);
+    return !request->shown || !definition->shown;
+}
+
+/* A pattern with a CALLER whose function has a row already, from its entry hook. */
+static void credit_entry(const struct import_choice *choice, uint32_t index,
+                         const struct definition *definition, const struct object *importer) {
+    const struct request *request = &ptick_requests.items.items[index];
+    if (!request->shown || !definition->shown ||
+        !ptick_requests.wishes.items[index].pattern->caller)
+        return;
+    const Elf64_Sym *symbol =
+        ptick_dynamic_find(&definition->object->dynamic, choice->names.symbol);
+    const struct hook *hook = ptick_entry_hook_at(definition->object->base + symbol->st_value);
+    if (hook)
+        ptick_probe_credit(hook->probe, request->ledger);
+    if (!importer->hooks->hooked_before)
+        ptick_ledger_hooked(request->ledger, PTICK_VIA_ENTRY);
+}
+
+bool ptick_import_choose(struct import_choice *choice, const struct object *importer,
+                         const char *symbol, uintptr_t target) {
+    choice->requests.count = 0;
+    ptick_names_set(&choice->names, symbol);
+    for (uint32_t i = 0; i < ptick_requests.wishes.count; i++) {
+        const struct wish *wish = &ptick_requests.wishes.items[i];
+        if (wish->pattern->name && ptick_pattern_match_name(wish->pattern, &choice->names) &&
+            is_for(wish, importer) && !(wish->pattern->wildcard && ptick_special_is_glue(symbol)))
+            *PTICK_PUSH(&choice->requests) = i;
+    }
+    if (!choice->requests.count || ptick_special_refusal(symbol))
+        return false;
+
+    struct definition definition = define(importer, symbol, target);
+    bool excluded =
+        ptick_is_excluded(&ptick_config.rules.hooks, &choice->names,
+                          definition.object ? &definition.object->name : NULL, &importer->name);
+    size_t kept = 0;
+    PTICK_EACH (index, &choice->requests) {
+        if (still_applies(*index, &definition, excluded, target))
+            choice->requests.items[kept++] = *index;
+        else if (!excluded)
+            credit_entry(choice, *index, &definition, importer);
+    }
+    if (!kept)
+        return false;
+    choice->function = (struct hooked_function){ptick_names_shown(&choice->names),
+                                                symbol,
+                                                definition.object,
+                                                PTICK_VIA_IMPORT,
+                                                choice->requests.items,
+                                                kept};
+    return true;
+}
+
+void ptick_import_choice_fini(struct import_choice *choice) {
+    PTICK_CLEAR(&choice->requests);
+    ptick_names_fini(&choice->names);
+}

@@ -1,0 +1,11 @@
+/* import_pool.h: the hooks that have a thunk in the library. For cold sections. */
+#pragma once
+
+#include "preload/record/hook.h"
+
+/* A zeroed hook, or NULL when all are in use. */
+struct hook *ptick_import_hook_take(void);
+void ptick_import_hook_return(struct hook *hook);
+
+/* The address that enters it. */
+uintptr_t ptick_import_thunk(const struct hook *hook);

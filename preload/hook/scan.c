@@ -1,0 +1,283 @@
+#include "preload/hook/scan.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/single_threaded.h>
+
+#include "preload/hook/entries.h"
+#include "preload/hook/imports.h"
+#include "preload/hook/memory.h"
+#include "preload/hook/requests.h"
+#include "preload/record/arena.h"
+#include "preload/record/config.h"
+#include "preload/record/stacks.h"
+#include "preload/support/cold.h"
+
+enum occasion { AT_START, FOR_OUR_LIBRARIES, BEFORE_CONSTRUCTORS, LATE };
+
+struct listing {
+    PTICK_ARRAY(struct dl_phdr_info) items;
+    bool changed, unloads;
+};
+
+typedef PTICK_ARRAY(struct object *) object_list;
+
+struct scan {
+    enum occasion occasion;
+    object_list added;
+};
+
+struct lock ptick_scan_lock;
+static unsigned long long loads_seen, unloads_seen;
+
+static int list_object(struct dl_phdr_info *info, size_t size, void *argument) {
+    struct listing *listing = argument;
+    (void)size;
+    if (!listing->items.count) {
+        listing->unloads = info->dlpi_subs != unloads_seen;
+        listing->changed = listing->unloads || info->dlpi_adds != loads_seen;
+        loads_seen = info->dlpi_adds;
+        unloads_seen = info->dlpi_subs;
+    }
+    *PTICK_PUSH(&listing->items) = *info;
+    return !listing->changed;
+}
+
+static char *build_id_of(const struct dl_phdr_info *info) {
+    char *build_id = NULL;
+    for (const Elf64_Phdr *segment = info->dlpi_phdr;
+         !build_id && segment < info->dlpi_phdr + info->dlpi_phnum; segment++)
+        if (segment->p_type == PT_NOTE)
+            build_id = ptick_elf_notes_build_id((const void *)(info->dlpi_addr + segment->p_vaddr),
+                                                segment->p_memsz, segment->p_align);
+    return build_id;
+}
+
+static char *path_of(const struct dl_phdr_info *info, bool is_main) {
+    char buffer[PATH_MAX];
+    const char *name = info->dlpi_name;
+    /* Without a base for the loader, the loader was run as the program. */
+    long length =
+        is_main && getauxval(AT_BASE)
+            ? PTICK_SYSCALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", buffer, sizeof buffer)
+            : 0;
+    if (length > 0)
+        return ptick_strndup(buffer, (size_t)length);
+    if (is_main)
+        name = getauxval(AT_BASE) ? (const char *)getauxval(AT_EXECFN) : program_invocation_name;
+    if (name[0] == '/' || PTICK_SYSCALL(SYS_getcwd, buffer, sizeof buffer) <= 0)
+        return ptick_strdup(name);
+    return ptick_format("%s/%s", buffer, strncmp(name, "./", 2) ? name : name + 2);
+}
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? !strcmp(a, b) : a == b;
+}
+
+static bool is_at(const struct object *object, const struct dl_phdr_info *info) {
+    return object->base == info->dlpi_addr && object->segments == info->dlpi_phdr;
+}
+
+/* Between two scans an object may have gone, and it or another come to its place. */
+static bool is_still(const struct object *object, const struct dl_phdr_info *info) {
+    const char *slash = strrchr(info->dlpi_name, '/');
+    if (!is_at(object, info) ||
+        (!object->name.is_main &&
+         strcmp(object->file_name, slash ? slash + 1 : info->dlpi_name) != 0))
+        return false;
+    char *build_id = build_id_of(info);
+    bool same = same_text(build_id, object->build_id);
+    ptick_free(build_id);
+    return same && ptick_object_is_as_we_left_it(object);
+}
+
+static void forget(struct object *object) {
+    object->loaded = false;
+    ptick_entries_forget(object);
+    ptick_imports_forget(object);
+    ptick_near_unmap_all(object);
+    object->hooks->witness = NULL;
+    object->hooks->hooked_before = true;
+}
+
+static void forget_unloaded(const struct listing *listing) {
+    PTICK_EACH_OBJECT (object) {
+        bool found = object->hooks->global;
+        PTICK_EACH (info, &listing->items)
+            found = found || is_still(object, info);
+        if (!found)
+            forget(object);
+    }
+}
+
+static void read_segments(struct object *object, const struct dl_phdr_info *info) {
+    Elf64_Dyn *dynamic = NULL;
+    object->base = info->dlpi_addr;
+    object->segments = info->dlpi_phdr;
+    object->segment_count = info->dlpi_phnum;
+    object->start = UINTPTR_MAX;
+    object->end = object->unwind_index = 0;
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        uintptr_t address = object->base + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            object->start = PTICK_MIN(object->start, address);
+            object->end = PTICK_MAX(object->end, address + segment->p_memsz);
+        } else if (segment->p_type == PT_DYNAMIC) {
+            dynamic = (Elf64_Dyn *)address;
+        } else if (segment->p_type == PT_GNU_EH_FRAME) {
+            object->unwind_index = address;
+        }
+    }
+    ptick_dynamic_read(&object->dynamic, object->base, dynamic);
+}
+
+/* A reloaded object takes its old place in the list. */
+static struct object *add_object(const struct dl_phdr_info *info, bool is_main) {
+    char *path = path_of(info, is_main), *build_id = build_id_of(info);
+    struct object **link = &ptick_objects;
+    while (*link && ((*link)->loaded || strcmp((*link)->name.path, path) != 0 ||
+                     !same_text((*link)->build_id, build_id)))
+        link = &(*link)->next;
+    struct object *object = *link;
+    if (object) {
+        ptick_free(path);
+        ptick_free(build_id);
+    } else {
+        const char *slash = strrchr(path, '/');
+        object = ptick_alloc(sizeof *object);
+        *object = (struct object){.name = {path, is_main},
+                                  .file_name = slash ? slash + 1 : path,
+                                  .build_id = build_id,
+                                  .hooks = ptick_alloc(sizeof *object->hooks)};
+        object->excluded_caller =
+            ptick_exclusions_by_caller(&ptick_config.rules.hooks, &object->name);
+        PTICK_LINK(*link, object);
+    }
+    read_segments(object, info);
+    object->loaded = true;
+    return object;
+}
+
+static bool is_new(const struct dl_phdr_info *info) {
+    uintptr_t headers = (uintptr_t)info->dlpi_phdr, vdso = getauxval(AT_SYSINFO_EHDR);
+    if (ptick_is_own_address(headers) || (vdso && headers - vdso < PTICK_PAGE_MAX))
+        return false;
+    PTICK_EACH_OBJECT (object)
+        if (is_at(object, info))
+            return false;
+    return true;
+}
+
+/* dlsym may be called in the middle of a dlopen. The loader lets unwinders find an object only
+ * once it has relocated it. */
+static bool is_relocated(const struct dl_phdr_info *info) {
+    int (*find)(const void *, void *) = ptick_dynamic_next("_dl_find_object");
+    uint64_t result[32];
+    for (size_t i = 0; find && i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD)
+            return !find((const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr), result);
+    return true;
+}
+
+static void update_list(struct scan *scan) {
+    struct listing listing = {0};
+    dl_iterate_phdr(list_object, &listing);
+    if (listing.unloads)
+        forget_unloaded(&listing);
+    /* An object that calls __gmon_start__ and is new has not started, nor have those after it. */
+    bool unstarted = scan->occasion <= FOR_OUR_LIBRARIES;
+    for (size_t i = 0; listing.changed && i < listing.items.count; i++) {
+        const struct dl_phdr_info *info = &listing.items.items[i];
+        if (!is_new(info))
+            continue;
+        if (scan->occasion == LATE && !is_relocated(info)) {
+            loads_seen = 0;
+            continue;
+        }
+        struct object *object = add_object(info, i == 0);
+        *PTICK_PUSH(&scan->added) = object;
+        unstarted |= scan->occasion == BEFORE_CONSTRUCTORS &&
+                     ptick_dynamic_imports(&object->dynamic, "__gmon_start__");
+        object->hooks->global = scan->occasion == AT_START;
+        object->hooks->ours = scan->occasion == FOR_OUR_LIBRARIES;
+        object->hooks->may_be_running =
+            (!unstarted || scan->occasion == AT_START) && !__libc_single_threaded;
+        object->hooks->found_late = !unstarted;
+    }
+    PTICK_CLEAR(&listing.items);
+}
+
+static void hook_added(void *argument) {
+    const struct scan *scan = argument;
+    PTICK_EACH (added, &scan->added) {
+        if (!(*added)->hooks->ours) {
+            ptick_object_publish(*added);
+            ptick_requests_notice(*added, (*added)->hooks->global);
+        }
+    }
+    PTICK_EACH (added, &scan->added)
+        ptick_entries_install(*added);
+    PTICK_EACH (added, &scan->added) {
+        const struct object_hooks *hooks = (*added)->hooks;
+        ptick_imports_install(*added);
+        if (hooks->found_late && (hooks->entry_count || hooks->imports.count))
+            ptick_warn("%s was hooked some time after it was loaded, so early calls may be missing",
+                       (*added)->file_name);
+    }
+}
+
+static void finish(struct scan *scan) {
+    if (scan->added.count && !ptick_cold_locked(&ptick_probes_lock, hook_added, scan))
+        ptick_warn("some functions were not hooked: out of memory");
+    PTICK_CLEAR(&scan->added);
+}
+
+void ptick_scan_start(void) {
+    struct scan scan = {AT_START};
+    update_list(&scan);
+    /* Later we may be inside the program's malloc or a signal handler, where dlopen is unsafe. */
+    if (ptick_config.settings.stacks)
+        ptick_stacks_load();
+    if (!ptick_config.settings.no_patch && ptick_requests_reach_beyond_main())
+        ptick_decoder_load();
+    scan.occasion = FOR_OUR_LIBRARIES;
+    update_list(&scan);
+    finish(&scan);
+    /* The executable's own imports may have needed the decoder after all. */
+    update_list(&scan);
+    PTICK_CLEAR(&scan.added);
+}
+
+static void run_scan(void *argument) {
+    struct scan scan = {*(const enum occasion *)argument};
+    update_list(&scan);
+    finish(&scan);
+}
+
+void ptick_scan_before_constructors(void) {
+    ptick_cold_locked(&ptick_scan_lock, run_scan, &(enum occasion){BEFORE_CONSTRUCTORS});
+}
+
+/* Objects must not come or go during a scan, and the loader has no call that takes its lock. But
+ * dlsym holds it while it runs the resolver of an IFUNC. */
+static void (*scan_as_resolver(void))(void) {
+    if (ptick_this_recorder == PTICK_INSIDE_PTICK)
+        ptick_cold_locked(&ptick_scan_lock, run_scan, &(enum occasion){LATE});
+    return ptick_scan_late;
+}
+
+PTICK_EXPORT void ptick_private_scan(void) __attribute__((ifunc("scan_as_resolver")));
+
+void ptick_scan_late(void) {
+    dlsym(RTLD_DEFAULT, "ptick_private_scan");
+}
+
+void ptick_scan_after_fork(void) {
+    ptick_lock_recover(&ptick_scan_lock);
+}

@@ -1,0 +1,19 @@
+/* scan.h: keeping the list of objects, and the hooks, in step with the loader.
+ * For cold sections. */
+#pragma once
+
+#include "preload/support/sys.h"
+
+/* Held while objects come and go. Take it before ptick_probes_lock. */
+extern PTICK_HIDDEN struct lock ptick_scan_lock;
+
+/* Hook all that is loaded, and load the libraries that the settings need. */
+void ptick_scan_start(void);
+
+/* From an object's start-up code, before its constructors. This one need not be cold. */
+void ptick_scan_before_constructors(void);
+
+/* At any other time, for objects that did not tell us of themselves. It changes dlerror(). */
+void ptick_scan_late(void);
+
+void ptick_scan_after_fork(void);

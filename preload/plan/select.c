@@ -1,0 +1,264 @@
+#include <string.h>
+
+#include "core/text.h"
+#include "preload/plan/plan.h"
+#include "preload/plan/special.h"
+
+/* One symbol that one wish selects. */
+struct match {
+    struct ptick_elf_function function;
+    uint32_t wish;
+};
+
+typedef PTICK_ARRAY(struct match) matches;
+
+int ptick_symbols_open(struct symbols *symbols, const char *path) {
+    *symbols = (struct symbols){0};
+    int error = ptick_elf_open(&symbols->elf, path);
+    if (error)
+        return error;
+    ptick_elf_list_functions(&symbols->elf, &symbols->functions);
+    if (!ptick_elf_has_symtab(&symbols->elf) &&
+        !ptick_elf_open_debug(&symbols->debug, &symbols->elf, path, NULL))
+        ptick_elf_list_functions(&symbols->debug, &symbols->functions);
+    return 0;
+}
+
+void ptick_symbols_close(struct symbols *symbols) {
+    PTICK_CLEAR(&symbols->functions);
+    if (symbols->debug.bytes)
+        ptick_elf_close(&symbols->debug);
+    if (symbols->elf.bytes)
+        ptick_elf_close(&symbols->elf);
+    *symbols = (struct symbols){0};
+}
+
+bool ptick_pattern_names(const struct ptick_pattern *pattern, struct ptick_names *names,
+                         const struct ptick_object_name *object) {
+    return pattern->name && ptick_pattern_match_name(pattern, names) &&
+           (!pattern->object || (object && ptick_matcher_match_object(pattern->object, object)));
+}
+
+bool ptick_is_excluded(const ptick_patterns *exclusions, struct ptick_names *names,
+                       const struct ptick_object_name *object,
+                       const struct ptick_object_name *caller) {
+    PTICK_EACH (pattern, exclusions)
+        if (pattern->exclude &&
+            (!pattern->caller || (caller && ptick_matcher_match_object(pattern->caller, caller))) &&
+            ptick_pattern_names(pattern, names, object))
+            return true;
+    return false;
+}
+
+static uint64_t exclusion_bits(const ptick_patterns *exclusions, struct ptick_names *names,
+                               const struct ptick_object_name *object) {
+    uint64_t bits = 0, bit = 1;
+    PTICK_EACH (pattern, exclusions) {
+        if (!pattern->exclude || !pattern->caller)
+            continue;
+        if (names ? ptick_pattern_names(pattern, names, object)
+                  : ptick_matcher_match_object(pattern->caller, object))
+            bits |= bit;
+        bit <<= 1;
+    }
+    return bits;
+}
+
+uint64_t ptick_exclusions_by_function(const ptick_patterns *exclusions, struct ptick_names *names,
+                                      const struct ptick_object_name *object) {
+    return exclusion_bits(exclusions, names, object);
+}
+
+uint64_t ptick_exclusions_by_caller(const ptick_patterns *exclusions,
+                                    const struct ptick_object_name *caller) {
+    return exclusion_bits(exclusions, NULL, caller);
+}
+
+static bool applies(const struct wish *wish, const struct plan_query *query) {
+    return !wish->pattern->caller &&
+           ptick_matcher_match_object(wish->pattern->object, &query->object);
+}
+
+bool ptick_plan_is_needed(const struct plan_query *query) {
+    for (size_t i = 0; i < query->wish_count; i++)
+        if (applies(&query->wishes[i], query))
+            return true;
+    return false;
+}
+
+static bool selects(const struct wish *wish, const struct plan_query *query,
+                    const struct ptick_elf_function *function, struct ptick_names *names) {
+    const struct ptick_pattern *pattern = wish->pattern;
+    if (!pattern->name)
+        return function->address == pattern->address;
+    /* The loader has private copies of libc's functions, which nobody means. */
+    if (!function->exported && (wish->exported_only || (query->is_loader && !pattern->object)))
+        return false;
+    return ptick_pattern_match_name(pattern, names) &&
+           !(pattern->wildcard && ptick_special_is_glue(function->name));
+}
+
+static void find_matches(matches *found, const struct symbols *symbols,
+                         const struct plan_query *query) {
+    PTICK_ARRAY(uint32_t) active = {0};
+    for (uint32_t i = 0; i < query->wish_count; i++) {
+        if (!applies(&query->wishes[i], query))
+            continue;
+        *PTICK_PUSH(&active) = i;
+        if (!query->wishes[i].pattern->name)
+            *PTICK_PUSH(found) = (struct match){{.address = query->wishes[i].pattern->address}, i};
+    }
+    struct ptick_names names = {0};
+    PTICK_EACH (function, &symbols->functions) {
+        ptick_names_set(&names, function->name);
+        PTICK_EACH (wish, &active)
+            if (selects(&query->wishes[*wish], query, function, &names))
+                *PTICK_PUSH(found) = (struct match){*function, *wish};
+    }
+    ptick_names_fini(&names);
+    PTICK_CLEAR(&active);
+}
+
+static int by_address_then_wish(const void *left, const void *right, void *context) {
+    const struct match *a = left, *b = right;
+    (void)context;
+    int order = PTICK_ORDER(a->function.address, b->function.address);
+    return order ? order : PTICK_ORDER(a->wish, b->wish);
+}
+
+/* Of two aliases, the one that the user spelt out, and then the one that programs use. */
+static bool is_better_name(const struct match *a, const struct match *b,
+                           const struct plan_query *query) {
+    const char *first = a->function.name, *second = b->function.name;
+    if (!first || !second || !strcmp(first, second))
+        return !second;
+    const struct wish *wishes = query->wishes;
+    int order = wishes[a->wish].excludable - wishes[b->wish].excludable;
+    if (!order)
+        order = wishes[b->wish].pattern->wildcard - wishes[a->wish].pattern->wildcard;
+    if (!order && !wishes[a->wish].pattern->wildcard)
+        order = PTICK_ORDER(b->wish, a->wish);
+    if (!order)
+        order = a->function.exported - b->function.exported;
+    if (!order)
+        order = PTICK_ORDER(strspn(second, "_"), strspn(first, "_"));
+    if (!order && query->is_imported && a->function.exported && first[0] != '_')
+        order = query->is_imported(first) - query->is_imported(second);
+    return order ? order > 0 : strlen(first) < strlen(second);
+}
+
+static void add_function(plan *functions, const struct match *first, const struct match *end,
+                         const struct plan_query *query, struct ptick_names *names) {
+    struct planned_function *function = PTICK_PUSH(functions);
+    *function = (struct planned_function){.address = first->function.address, .room = UINT64_MAX};
+    const struct match *best = first;
+    for (const struct match *match = first; match < end; match++) {
+        if (match == first || match->wish != match[-1].wish)
+            *PTICK_PUSH(&function->wishes) = match->wish;
+        if (match != first && is_better_name(match, best, query))
+            best = match;
+    }
+    function->symbol = best->function.name;
+    if (function->symbol) {
+        ptick_names_set(names, function->symbol);
+        function->name = ptick_strdup(ptick_names_shown(names));
+    } else {
+        const char *slash = strrchr(query->object.path, '/');
+        function->symbol = function->name =
+            ptick_format("%s:0x%llx", slash ? slash + 1 : query->object.path,
+                         (unsigned long long)function->address);
+    }
+}
+
+struct planned_function *ptick_plan_find(const plan *functions, uint64_t address) {
+    size_t low = 0, high = functions->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (functions->items[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &functions->items[low - 1] : NULL;
+}
+
+static void drop_excludable(struct planned_function *function, const struct plan_query *query) {
+    size_t kept = 0;
+    PTICK_EACH (wish, &function->wishes)
+        if (!query->wishes[*wish].excludable)
+            function->wishes.items[kept++] = *wish;
+    function->wishes.count = kept;
+}
+
+/* What holds for one name of a function holds for the function. */
+static void learn_from_alias(struct planned_function *function, const struct plan_query *query,
+                             const struct ptick_elf_function *alias, struct ptick_names *names) {
+    function->size = PTICK_MAX(function->size, alias->size);
+    function->exported |= alias->exported;
+    function->ifunc |= alias->ifunc;
+    if (!function->refusal)
+        function->refusal = ptick_special_refusal(alias->name);
+    ptick_names_set(names, alias->name);
+    if (ptick_is_excluded(query->exclusions, names, &query->object, NULL))
+        drop_excludable(function, query);
+    function->excluded_callers |=
+        ptick_exclusions_by_function(query->exclusions, names, &query->object);
+}
+
+static void learn_from_neighbours(plan *functions, const struct symbols *symbols,
+                                  const struct plan_query *query, struct ptick_names *names) {
+    PTICK_EACH (symbol, &symbols->functions) {
+        struct planned_function *function = ptick_plan_find(functions, symbol->address);
+        if (function && function->address == symbol->address) {
+            learn_from_alias(function, query, symbol, names);
+            function = function > functions->items ? function - 1 : NULL;
+        }
+        if (function)
+            function->room = PTICK_MIN(function->room, symbol->address - function->address);
+    }
+    PTICK_EACH (pattern, query->exclusions) {
+        struct planned_function *function = ptick_plan_find(functions, pattern->address);
+        if (pattern->exclude && !pattern->name && function &&
+            function->address == pattern->address &&
+            ptick_matcher_match_object(pattern->object, &query->object))
+            drop_excludable(function, query);
+    }
+}
+
+static void free_function(struct planned_function *function) {
+    ptick_free(function->name);
+    PTICK_CLEAR(&function->wishes);
+}
+
+void ptick_plan_select(plan *functions, const struct symbols *symbols,
+                       const struct plan_query *query) {
+    matches found = {0};
+    struct ptick_names names = {0};
+    find_matches(&found, symbols, query);
+    PTICK_SORT(&found, by_address_then_wish, NULL);
+    for (size_t first = 0, end = 0; first < found.count; first = end) {
+        while (end < found.count &&
+               found.items[end].function.address == found.items[first].function.address)
+            end++;
+        add_function(functions, &found.items[first], &found.items[end], query, &names);
+    }
+    PTICK_CLEAR(&found);
+    if (functions->count)
+        learn_from_neighbours(functions, symbols, query, &names);
+    ptick_names_fini(&names);
+
+    size_t kept = 0;
+    PTICK_EACH (function, functions) {
+        if (function->wishes.count)
+            functions->items[kept++] = *function;
+        else
+            free_function(function);
+    }
+    functions->count = kept;
+}
+
+void ptick_plan_fini(plan *functions) {
+    PTICK_EACH (function, functions)
+        free_function(function);
+    PTICK_CLEAR(functions);
+}

@@ -1,0 +1,49 @@
+#include "preload/plan/special.h"
+
+#include <string.h>
+
+const char ptick_sees_caller_why[] = "counted but not timed: it acts on its caller's address";
+
+/* A name that ends in '*' is a prefix. */
+static bool is_among(const char *symbol, const char *const *names) {
+    for (; *names; names++) {
+        const char *name = *names, *next = symbol;
+        while (*name && *name == *next)
+            name++, next++;
+        if (*name == '*' || (!*name && (!*next || *next == '@')))
+            return true;
+    }
+    return false;
+}
+
+#define IS_AMONG(symbol, ...) is_among(symbol, (const char *const[]){__VA_ARGS__, NULL})
+
+const char *ptick_special_refusal(const char *symbol) {
+    if (IS_AMONG(symbol, "mcount", "_mcount", "__fentry__", "__cyg_profile_func_*",
+                 "__gmon_start__", "__xray_*"))
+        return "it is called by instrumentation, from inside other functions";
+    if (IS_AMONG(symbol, "__x86.get_pc_thunk*", "__x86_indirect_*", "__x86_return_thunk",
+                 "__llvm_retpoline_*", "__morestack*", "__restore_rt", "__start_context",
+                 "__startcontext", "_start", "OUTLINED_FUNCTION_*") ||
+        strstr(symbol, ".cold"))
+        return "it is not entered by a call";
+    if (IS_AMONG(symbol, "Builtins_*"))
+        return "V8 walks the stack of this code by itself";
+    return NULL;
+}
+
+bool ptick_special_sees_caller(const char *symbol) {
+    return IS_AMONG(symbol, "dlopen", "dlmopen", "dlsym", "dlvsym", "___dlopen", "___dlmopen",
+                    "___dlsym", "___dlvsym");
+}
+
+bool ptick_special_is_vfork(const char *symbol) {
+    return IS_AMONG(symbol, "vfork", "__vfork", "__libc_vfork", "__GI___vfork");
+}
+
+bool ptick_special_is_glue(const char *symbol) {
+    return IS_AMONG(symbol, "__libc_start_main", "__cxa_finalize", "__gmon_start__", "_init",
+                    "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
+                    "__do_global_dtors_aux", "_ITM_registerTMCloneTable",
+                    "_ITM_deregisterTMCloneTable");
+}

@@ -1,0 +1,212 @@
+#include "preload/plan/unwind_table.h"
+
+#include <string.h>
+
+#include "machine.h"
+#include "preload/arch/dwarf.h"
+
+#define PC_RELATIVE_32 (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
+#define REMEMBERED_STATES 8
+
+/* Past its end it reads zeros, and has failed. */
+struct cursor {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+};
+
+struct rule {
+    uint64_t cfa_register, cfa_offset;
+    bool has_caller;
+};
+
+struct program {
+    uint64_t code_alignment, return_column;
+    uint64_t location, wanted;
+    struct rule rule, remembered[REMEMBERED_STATES];
+    unsigned depth;
+};
+
+static void skip(struct cursor *cursor, uint64_t count) {
+    cursor->failed |= count > cursor->left;
+    count = PTICK_MIN(count, cursor->left);
+    cursor->next += count;
+    cursor->left -= count;
+}
+
+static uint64_t read_fixed(struct cursor *cursor, size_t size) {
+    uint64_t value = 0;
+    if (size <= cursor->left)
+        memcpy(&value, cursor->next, size);
+    skip(cursor, size);
+    return value;
+}
+
+/* Also skips a signed one. */
+static uint64_t read_varint(struct cursor *cursor) {
+    uint64_t value = 0, byte = 0x80;
+    for (unsigned shift = 0; byte & 0x80; shift += 7) {
+        byte = read_fixed(cursor, 1);
+        value |= shift < 64 ? (byte & 0x7f) << shift : 0;
+    }
+    return value;
+}
+
+static uint64_t read_relative(struct cursor *cursor, uint64_t base) {
+    return base + (uint64_t)(int32_t)read_fixed(cursor, 4);
+}
+
+static struct cursor cursor_at(const struct ptick_elf *elf, uint64_t address) {
+    struct cursor cursor = {0};
+    cursor.next = ptick_elf_at(elf, address, &cursor.left);
+    return cursor.next ? cursor : (struct cursor){(const uint8_t *)"", 0, true};
+}
+
+/* The body of a CIE or an FDE. */
+static struct cursor entry_at(const struct ptick_elf *elf, uint64_t address) {
+    struct cursor cursor = cursor_at(elf, address);
+    uint64_t length = read_fixed(&cursor, 4);
+    cursor.failed |= length > cursor.left;
+    cursor.left = PTICK_MIN(length, cursor.left);
+    return cursor;
+}
+
+/* The address of the last FDE that starts at or before `address`, or 0. */
+static uint64_t search_index(const struct ptick_elf *elf, uint64_t address) {
+    uint64_t base = 0;
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (elf->segments[i].p_type == PT_GNU_EH_FRAME)
+            base = elf->segments[i].p_vaddr;
+    struct cursor index = cursor_at(elf, base);
+    uint32_t usual = 1 | PC_RELATIVE_32 << 8 | DW_EH_PE_udata4 << 16 |
+                     (DW_EH_PE_datarel | DW_EH_PE_sdata4) << 24;
+    if (!base || read_fixed(&index, 4) != usual)
+        return 0;
+    skip(&index, 4);
+    uint64_t low = 0, high = read_fixed(&index, 4), found = 0;
+    while (low < high) {
+        uint64_t middle = (low + high) / 2;
+        struct cursor row = index;
+        skip(&row, middle * 8);
+        if (read_relative(&row, base) <= address && !row.failed) {
+            found = read_relative(&row, base);
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return found;
+}
+
+static void advance(struct program *program, uint64_t steps) {
+    program->location += steps * program->code_alignment;
+}
+
+static void run_extended(struct program *program, struct cursor *code, unsigned operation) {
+    struct rule *rule = &program->rule;
+    switch (operation) {
+    case DW_CFA_nop:
+    case DW_CFA_GNU_window_save:
+        break;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(program, read_fixed(code, (size_t)1 << (operation - DW_CFA_advance_loc1)));
+        break;
+    case DW_CFA_undefined:
+        rule->has_caller &= read_varint(code) != program->return_column;
+        break;
+    case DW_CFA_remember_state:
+        program->remembered[program->depth++ % REMEMBERED_STATES] = *rule;
+        break;
+    case DW_CFA_restore_state:
+        *rule = program->remembered[--program->depth % REMEMBERED_STATES];
+        break;
+    case DW_CFA_def_cfa:
+        rule->cfa_register = read_varint(code);
+        rule->cfa_offset = read_varint(code);
+        break;
+    case DW_CFA_def_cfa_register:
+        rule->cfa_register = read_varint(code);
+        break;
+    case DW_CFA_def_cfa_offset:
+        rule->cfa_offset = read_varint(code);
+        break;
+    case DW_CFA_def_cfa_expression:
+        rule->cfa_register = UINT64_MAX;
+        skip(code, read_varint(code));
+        break;
+    case DW_CFA_expression:
+    case DW_CFA_val_expression:
+        read_varint(code);
+        skip(code, read_varint(code));
+        break;
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+    case DW_CFA_register:
+        read_varint(code);
+        read_varint(code);
+        break;
+    case DW_CFA_restore_extended:
+    case DW_CFA_same_value:
+    case DW_CFA_GNU_args_size:
+        read_varint(code);
+        break;
+    default:
+        code->failed = true;
+    }
+}
+
+static void run(struct program *program, struct cursor *code) {
+    while (code->left && !code->failed && program->location <= program->wanted) {
+        unsigned operation = (unsigned)read_fixed(code, 1);
+        if ((operation & 0xc0) == DW_CFA_advance_loc)
+            advance(program, operation & 0x3f);
+        else if ((operation & 0xc0) == DW_CFA_offset)
+            read_varint(code);
+        else if ((operation & 0xc0) != DW_CFA_restore)
+            run_extended(program, code, operation);
+    }
+}
+
+/* False unless it is of the kind that compilers and assemblers write for these CPUs. */
+static bool run_cie(struct program *program, struct cursor cie) {
+    skip(&cie, 5); /* the id and the version */
+    const char *augmentation = (const char *)cie.next;
+    size_t length = strnlen(augmentation, cie.left);
+    skip(&cie, length + 1);
+    if (cie.failed || augmentation[0] != 'z' || !strchr(augmentation, 'R'))
+        return false;
+    program->code_alignment = read_varint(&cie);
+    read_varint(&cie);
+    program->return_column = read_varint(&cie);
+    uint64_t data_size = read_varint(&cie);
+    skip(&cie, data_size - 1);
+    if (read_fixed(&cie, 1) != PC_RELATIVE_32) /* R's byte comes last */
+        return false;
+    program->rule.has_caller = !strchr(augmentation, 'S');
+    run(program, &cie);
+    return !cie.failed;
+}
+
+bool ptick_unwind_entry_find(const struct ptick_elf *elf, uint64_t address,
+                             struct unwind_entry *entry) {
+    uint64_t place = search_index(elf, address);
+    if (!place)
+        return false;
+    struct cursor fde = entry_at(elf, place);
+    struct program program = {.wanted = address};
+    if (!run_cie(&program, entry_at(elf, place + 4 - read_fixed(&fde, 4))))
+        return false;
+    uint64_t start = read_relative(&fde, place + 8), size = read_fixed(&fde, 4);
+    skip(&fde, read_varint(&fde));
+    if (fde.failed || address - start >= size)
+        return false;
+    program.location = start;
+    run(&program, &fde);
+    *entry = (struct unwind_entry){start, start + size,
+                                   !fde.failed && program.rule.has_caller &&
+                                       program.rule.cfa_register == PTICK_DWARF_SP &&
+                                       program.rule.cfa_offset == PTICK_ENTRY_CFA_OFFSET};
+    return true;
+}

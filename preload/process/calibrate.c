@@ -1,0 +1,96 @@
+#include "preload/process/calibrate.h"
+
+#include "preload/arch/arch.h"
+#include "preload/hook/import_pool.h"
+#include "preload/record/arena.h"
+#include "preload/record/catalog.h"
+#include "preload/record/config.h"
+#include "preload/record/threads.h"
+
+#define BATCHES 7
+#define CALLS 24
+
+typedef void empty_fn(void);
+
+static void empty(void) {
+    __asm__ volatile("");
+}
+
+static void make_hook(void *result) {
+    struct hook *hook = ptick_import_hook_take();
+    if (!hook)
+        return;
+    struct probe_name id = {.name = "(calibration)", .kind = PTICK_KIND_FUNCTION};
+    hook->probe = ptick_catalog_probe(&id, NULL);
+    hook->probe->traced = false;
+    hook->tally = hook->probe->tally;
+    hook->target = (uintptr_t)empty;
+    *(struct hook **)result = hook;
+}
+
+/* Of one call, in the quickest batch: the others were still warming up, or were interrupted. */
+static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile function) {
+    uint64_t best = UINT64_MAX;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        uint64_t start = ptick_now();
+        for (int i = 0; i < CALLS; i++)
+            function();
+        uint64_t ticks = ptick_now() - start;
+        best = PTICK_MIN(best, ticks);
+    }
+    return (float)best / CALLS;
+}
+
+static float smallest_step(void) {
+    uint64_t step = UINT64_MAX, last = ptick_now();
+    for (int seen = 0, i = 0; seen < 16 && i < 4096; i++) {
+        uint64_t now = ptick_now();
+        if (now > last) {
+            step = PTICK_MIN(step, now - last);
+            seen++;
+        }
+        last = now;
+    }
+    return step == UINT64_MAX ? 0 : (float)step;
+}
+
+static float overhead(struct hook *hook, uint32_t sample, float plain) {
+    uint32_t configured = ptick_config.sample;
+    ptick_config.sample = sample;
+    hook->enter = sample ? ptick_enter_timed : ptick_enter_counted;
+    float hooked = ticks_per_call((empty_fn *)ptick_import_thunk(hook));
+    ptick_config.sample = configured;
+    return hooked > plain ? hooked - plain : 0;
+}
+
+void ptick_calibrate(void) {
+    struct hook *hook = NULL;
+    ptick_cold_locked(&ptick_probes_lock, make_hook, &hook);
+    struct recorder *recorder = hook ? ptick_recorder_hold(PTICK_OWN_SP()) : NULL;
+    if (!recorder)
+        return;
+    struct node *tally = ptick_tree_root_node(&recorder->tree, hook->probe, 0);
+    if (tally)
+        tally->local->threshold = UINT64_MAX - 1; /* none of these is a slow call */
+    /* The process may be paused, or reset at any moment. */
+    const _Atomic uint32_t running = recorder->tree.thread->generation * PTICK_GENERATION;
+    recorder->control = &running;
+    recorder->control_seen = running;
+    ptick_recorder_release(recorder);
+
+    float plain = ticks_per_call(empty);
+    ptick_image->resolution_ticks = smallest_step();
+    ptick_image->overhead_ticks = overhead(hook, 1, plain);
+    ptick_image->count_overhead_ticks = overhead(hook, 0, plain);
+    recorder->control = &ptick_image->control;
+    recorder->control_seen = CONTROL_UNSEEN;
+    PTICK_EACH_NODE (node, &recorder->tree) {
+        if (ptick_node_probe(node) != hook->probe)
+            continue;
+        const struct ptick_arena_hist *time = &node->shown.time;
+        if (node->shown.begun > 1) /* the mean, without the worst */
+            ptick_image->floor_ticks =
+                (float)(time->sum - time->max) / (float)(node->shown.begun - 1);
+        ptick_node_clear(node);
+    }
+}

@@ -1,0 +1,107 @@
+/* The ways to end an image that run no exit handlers. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "preload/process/image.h"
+#include "preload/support/dynamic.h"
+#include "preload/support/sys.h"
+
+/* A list of up to this many arguments goes on to libc's execl, which may be hooked. */
+#define SHORT_LIST 12
+#define SPREAD(list)                                                                               \
+    (list)[0], (list)[1], (list)[2], (list)[3], (list)[4], (list)[5], (list)[6], (list)[7],        \
+        (list)[8], (list)[9], (list)[10], (list)[11], NULL
+
+#define EXEC(name, ...)                                                                            \
+    ptick_image_end(PTICK_END_EXEC, -1);                                                           \
+    return failed(PTICK_NEXT(name)(__VA_ARGS__))
+
+PTICK_EXPORT void _exit(int status) {
+    ptick_image_end(PTICK_END_EXIT, status & 0xff);
+    PTICK_NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+PTICK_EXPORT void _Exit(int status) {
+    _exit(status);
+}
+
+static int failed(int result) {
+    ptick_image_end(PTICK_END_RUNNING, -1);
+    return result;
+}
+
+/* Its parent leaves by a way that we cannot see. */
+PTICK_EXPORT int daemon(int keep_folder, int keep_streams) {
+    ptick_image_end(PTICK_END_EXIT, 0);
+    int result = PTICK_NEXT(daemon)(keep_folder, keep_streams);
+    return result ? failed(result) : 0;
+}
+
+PTICK_EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
+    EXEC(execve, path, argv, envp);
+}
+
+PTICK_EXPORT int execv(const char *path, char *const argv[]) {
+    EXEC(execv, path, argv);
+}
+
+PTICK_EXPORT int execvp(const char *file, char *const argv[]) {
+    EXEC(execvp, file, argv);
+}
+
+PTICK_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
+    EXEC(execvpe, file, argv, envp);
+}
+
+PTICK_EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
+    EXEC(fexecve, fd, argv, envp);
+}
+
+PTICK_EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[],
+                          int flags) {
+    EXEC(execveat, fd, path, argv, envp, flags);
+}
+
+enum list_form { EXECL, EXECLP, EXECLE };
+
+static size_t count_list(const char *first, va_list rest) {
+    va_list copy;
+    va_copy(copy, rest);
+    size_t count = 1; /* with the NULL */
+    for (const char *word = first; word; word = va_arg(copy, const char *))
+        count++;
+    va_end(copy);
+    return count;
+}
+
+static int exec_list(enum list_form form, const char *path, const char *first, va_list rest) {
+    size_t count = count_list(first, rest) + (form == EXECLE);
+    char *list[count + SHORT_LIST];
+    list[0] = (char *)first;
+    for (size_t i = 1; i < count + SHORT_LIST; i++)
+        list[i] = i < count ? va_arg(rest, char *) : NULL;
+    if (count > SHORT_LIST && form == EXECLE)
+        return execve(path, list, (char *const *)list[count - 1]);
+    if (count > SHORT_LIST)
+        return form == EXECL ? execv(path, list) : execvp(path, list);
+    int (*exec)(const char *, const char *, ...) = form == EXECL    ? PTICK_NEXT(execl)
+                                                   : form == EXECLP ? PTICK_NEXT(execlp)
+                                                                    : PTICK_NEXT(execle);
+    ptick_image_end(PTICK_END_EXEC, -1);
+    return failed(exec(path, SPREAD(list)));
+}
+
+#define EXEC_LIST(name, form)                                                                      \
+    PTICK_EXPORT int name(const char *path, const char *first, ...) {                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(form, path, first, rest);                                           \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXEC_LIST(execl, EXECL)
+EXEC_LIST(execlp, EXECLP)
+EXEC_LIST(execle, EXECLE)

@@ -1,0 +1,120 @@
+#include "preload/process/identity.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "core/link.h"
+#include "preload/record/config.h"
+#include "preload/record/frames.h"
+
+/* When --delay ends on the monotonic clock, so that descendants do not each wait anew. */
+#define DELAY_VARIABLE "PTICK_DELAY_END"
+#define LONGEST_COMMAND 4096
+#define USUAL_STACK ((uint64_t)8 << 20)
+
+/* Where the kernel left argc, with the arguments after it. */
+extern long *__libc_stack_end;
+
+struct identity ptick_identity;
+
+static size_t count_strings(char *const *strings) {
+    size_t count = 0;
+    while (strings[count])
+        count++;
+    return count;
+}
+
+/* setenv would use the program's allocator, which may not be ready. */
+static void add_variable(char *assignment) {
+    size_t count = count_strings(environ);
+    char **grown = memcpy(ptick_alloc((count + 2) * sizeof *grown), environ, count * sizeof *grown);
+    grown[count] = assignment;
+    environ = grown;
+}
+
+/* Only what is looked at again later, which is what decides about the terminal. */
+static char **copy_environment(void) {
+    ptick_strings kept = {0};
+    for (char **variable = environ; *variable; variable++)
+        if (!strncmp(*variable, "LC_", 3) || !strncmp(*variable, "LANG=", 5) ||
+            !strncmp(*variable, "TERM=", 5) || !strncmp(*variable, "COLUMNS=", 8) ||
+            !strncmp(*variable, "NO_COLOR=", 9))
+            ptick_strings_add(&kept, *variable);
+    *PTICK_PUSH(&kept) = NULL;
+    return kept.items;
+}
+
+static void read_command(struct identity *identity) {
+    char **arguments = (char **)(__libc_stack_end + 1);
+    for (long i = 0; i < *__libc_stack_end && identity->command.length < LONGEST_COMMAND; i++) {
+        ptick_text_add(&identity->command, arguments[i], strnlen(arguments[i], LONGEST_COMMAND));
+        ptick_text_add(&identity->command, "", 1);
+        identity->command_words++;
+    }
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    if (!path || !getauxval(AT_BASE) || !strncmp(path, "/proc/", 6) ||
+        !strncmp(path, "/dev/fd/", 8))
+        path = ptick_text_string(&identity->command);
+    const char *slash = strrchr(path, '/');
+    identity->program = ptick_strdup(slash ? slash + 1 : path);
+}
+
+static bool join_session(struct identity *identity, const char *value) {
+    char *rest;
+    identity->first_pid = (int)strtol(value, &rest, 10);
+    if (*rest != ':')
+        return false;
+    identity->session = strtoull(rest + 1, &rest, 16);
+    identity->folder = ptick_strdup(rest + (*rest == ':'));
+    return *rest == ':';
+}
+
+static void start_session(struct identity *identity) {
+    char folder[PATH_MAX];
+    identity->first_pid = ptick_pid();
+    identity->session = ptick_clock_realtime_ns() ^ (uint64_t)identity->first_pid << 42;
+    identity->folder =
+        ptick_strdup(PTICK_SYSCALL(SYS_getcwd, folder, sizeof folder) > 0 ? folder : ".");
+    add_variable(ptick_format(PTICK_SESSION_VARIABLE "=%d:%" PRIx64 ":%s", identity->first_pid,
+                              identity->session, identity->folder));
+}
+
+static void read_delay(void) {
+    const char *inherited = ptick_environment_find(environ, DELAY_VARIABLE);
+    if (inherited) {
+        ptick_delay_end_ns = strtoull(inherited, NULL, 10);
+        return;
+    }
+    ptick_delay_end_ns = ptick_clock_monotonic_ns() + ptick_config.settings.delay_ns;
+    add_variable(ptick_format(DELAY_VARIABLE "=%" PRIu64, ptick_delay_end_ns));
+}
+
+void ptick_identity_read(void) {
+    struct identity *identity = &ptick_identity;
+    struct utsname system = {0};
+    PTICK_SYSCALL(SYS_uname, &system);
+    identity->host = ptick_strdup(system.nodename);
+    identity->rank = ptick_environment_rank(environ);
+    identity->environment = copy_environment();
+    read_command(identity);
+    const char *session = ptick_environment_find(environ, PTICK_SESSION_VARIABLE);
+    if (!session || !join_session(identity, session))
+        start_session(identity);
+    if (ptick_config.settings.delay_ns)
+        read_delay();
+
+    /* The kernel keeps other mappings out of the range that the main stack may grow into. */
+    ptick_config.main_stack_high = (uintptr_t)__libc_stack_end;
+    ptick_config.main_stack_low = ptick_config.main_stack_high -
+                                  PTICK_MIN(ptick_sys_limit(RLIMIT_STACK), USUAL_STACK) / 8 * 7;
+}
+
+char *ptick_identity_absolute(const char *path) {
+    return path[0] == '/' ? ptick_strdup(path) : ptick_format("%s/%s", ptick_identity.folder, path);
+}

@@ -1,0 +1,226 @@
+#include "preload/process/image.h"
+
+#include <errno.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "core/codec.h"
+#include "core/snapshot.h"
+#include "core/suggest.h"
+#include "core/summary.h"
+#include "preload/process/identity.h"
+#include "preload/process/link.h"
+#include "preload/process/output.h"
+#include "preload/record/arena.h"
+#include "preload/record/config.h"
+#include "preload/record/fold.h"
+#include "preload/record/threads.h"
+#include "preload/support/bytes.h"
+
+struct ending {
+    enum ptick_end end;
+    int exit_code;
+};
+
+static bool is_shared, is_guest, is_sandboxed;
+static struct lock ending_lock;
+
+bool ptick_image_is_shared(void) {
+    return is_shared;
+}
+
+static struct ptick_image_id new_id(int pid) {
+    struct ptick_image_id id = {ptick_clock_realtime_ns(), ptick_cpu_ticks() ^ (uint64_t)pid << 40};
+    PTICK_SYSCALL(SYS_getrandom, &id, sizeof id, GRND_NONBLOCK);
+    return id;
+}
+
+static void describe(const struct ptick_image *parent) {
+    struct ptick_image *image = ptick_image;
+    const struct identity *identity = &ptick_identity;
+    image->pid = ptick_pid();
+    image->ppid = (int)PTICK_SYSCALL(SYS_getppid);
+    image->id = new_id(image->pid);
+    image->session = identity->session;
+    image->rank = identity->rank;
+    image->host = ptick_arena_strdup(identity->host);
+    image->program = ptick_arena_strdup(identity->program);
+    char *command = ptick_arena_alloc(identity->command.length + 1, NEED_NAME);
+    if (command) {
+        image->command = memcpy(command, identity->command.data, identity->command.length);
+        image->command_words = identity->command_words;
+    }
+    image->sample = ptick_config.sample;
+    image->slowest = (uint32_t)ptick_config.settings.slowest;
+    image->clock_source = ptick_config.clock;
+    image->start_ns = ptick_clock_realtime_ns();
+    image->start_ticks = ptick_now();
+    image->control = (ptick_config.settings.paused ? PTICK_PAUSED : 0) |
+                     (ptick_config.settings.delay_ns ? PTICK_DELAYED : 0);
+    if (parent) {
+        image->control = parent->control % PTICK_GENERATION;
+        image->resolution_ticks = parent->resolution_ticks;
+        image->overhead_ticks = parent->overhead_ticks;
+        image->count_overhead_ticks = parent->count_overhead_ticks;
+        image->floor_ticks = parent->floor_ticks;
+    }
+}
+
+static bool begin_with_own_arena(int connection, const struct ptick_image *parent) {
+    int arena = ptick_arena_create_shared();
+    if (arena < 0)
+        return false;
+    describe(parent);
+    bool greeted = !ptick_link_hello(connection, arena);
+    PTICK_SYSCALL(SYS_close, arena);
+    if (!greeted)
+        ptick_arena_disown_shared();
+    return greeted;
+}
+
+static bool begin_as_guest(const struct ptick_image *parent) {
+    if (!parent || (!is_sandboxed && !ptick_link_collector_lives()) || ptick_arena_join_ancestor())
+        return false;
+    describe(parent);
+    ptick_arena_announce_guest();
+    return true;
+}
+
+bool ptick_image_begin(void) {
+    const struct ptick_image *parent = ptick_image;
+    ptick_lock_recover(&ending_lock);
+    int connection = is_sandboxed && is_shared ? -EPERM : ptick_link_connect();
+    is_shared = connection >= 0 && begin_with_own_arena(connection, parent);
+    is_guest = !is_shared && (connection >= 0 || ptick_link_is_cut_off(connection)) &&
+               begin_as_guest(parent);
+    is_shared |= is_guest;
+    bool begun = is_shared || !ptick_arena_create_private();
+    if (begun && !is_shared) {
+        describe(parent);
+        if (connection >= 0)
+            ptick_link_hello(connection, -1);
+    }
+    if (connection >= 0)
+        PTICK_SYSCALL(SYS_close, connection);
+    return begun;
+}
+
+void ptick_image_enter_sandbox(void) {
+    is_sandboxed = true;
+}
+
+static void take_snapshot(void *record) {
+    ptick_snapshot_self(ptick_image, (double)ptick_ticks_per_second(), record);
+}
+
+static void print_summary(struct ptick_profile *profile, const struct ptick_text *whole_file,
+                          const char *file) {
+    struct ptick_text text = {0};
+    if (whole_file->length &&
+        !ptick_profile_decode(profile, file, whole_file->data, whole_file->length, &text))
+        ptick_suggest_names(profile);
+    text.length = 0;
+    int descriptor = ptick_stderr();
+    ptick_summary_write(&text, profile, file,
+                        ptick_terminal_detect(descriptor, ptick_identity.environment));
+    ptick_write_all(descriptor, &text);
+    ptick_text_fini(&text);
+}
+
+static void save_alone(struct ptick_record *record, int link_error) {
+    const struct identity *identity = &ptick_identity;
+    const struct ptick_settings *settings = &ptick_config.settings;
+    bool is_first = record->pid == identity->first_pid;
+    bool summarise = is_first && record->end == PTICK_END_EXIT && !settings->quiet;
+    char *name =
+        ptick_output_expand(settings->output ? settings->output : "ptick.%p.prof", record->pid,
+                            identity->program, identity->host, identity->rank);
+    struct ptick_profile profile = {0};
+    struct ptick_text frame = {0}, whole_file = {0};
+    ptick_profile_add(&profile, record);
+    if (summarise)
+        ptick_suggest_names(&profile);
+    ptick_record_encode(profile.records.items, &frame);
+
+    char *path = ptick_identity_absolute(name);
+    int error = ptick_output_save(path, &frame, summarise ? &whole_file : NULL);
+    if (summarise && ptick_link_named_socket())
+        ptick_complain("no collector at %s: %s", ptick_link_named_socket(),
+                       ptick_strerror(link_error));
+    if (summarise)
+        print_summary(&profile, &whole_file, error ? NULL : name);
+    if (error)
+        ptick_complain("cannot write %s: %s", path, ptick_strerror(error));
+    ptick_free(path);
+    ptick_free(name);
+    ptick_text_fini(&whole_file);
+    ptick_text_fini(&frame);
+    ptick_profile_fini(&profile);
+}
+
+/* A program that has run out of descriptors is about to lose them all anyway. */
+static void make_room_for_descriptors(void) {
+    struct rlimit limit;
+    if (!PTICK_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) &&
+        limit.rlim_cur < limit.rlim_max) {
+        limit.rlim_cur = PTICK_MIN(limit.rlim_cur + 4, limit.rlim_max);
+        PTICK_SYSCALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    }
+}
+
+static void deliver(void *argument) {
+    (void)argument;
+    struct ptick_record record = {0};
+    ptick_image->revision += 2; /* the collector's own snapshots take the odd ones */
+    if (!ptick_cold_locked(&ptick_fold_lock, take_snapshot, &record))
+        ptick_cold_abandon();
+    if (record.end == PTICK_END_EXIT)
+        make_room_for_descriptors();
+    int error = ptick_link_connect();
+    if (error >= 0) {
+        struct ptick_text frame = {0};
+        int connection = error;
+        ptick_record_encode(&record, &frame);
+        error = ptick_link_deliver(connection, &frame);
+        PTICK_SYSCALL(SYS_close, connection);
+        ptick_text_fini(&frame);
+    }
+    if (error && !(is_shared && ptick_link_is_cut_off(error) && ptick_link_collector_lives()))
+        save_alone(&record, error);
+    ptick_record_fini(&record);
+}
+
+static void note_end(const struct ending *ending) {
+    ptick_image->exit_code = ending->exit_code;
+    ptick_image->end_ticks = ptick_now();
+    PTICK_LINK(ptick_image->end, ending->end);
+}
+
+static void end_locked(void *argument) {
+    const struct ending *ending = argument;
+    if (ptick_image->end == PTICK_END_EXIT && ending->end != PTICK_END_EXIT)
+        return;
+    bool repeated = ptick_image->end == PTICK_END_EXIT;
+    note_end(ending);
+    /* The collector reads what is left in a shared arena, and an exec may well fail. */
+    bool left_to_collector =
+        (is_guest || ending->end == PTICK_END_EXEC) && is_shared && ptick_link_collector_lives();
+    if (repeated || ending->end == PTICK_END_RUNNING || left_to_collector)
+        return;
+    if (!ptick_cold(deliver, NULL) && !is_shared)
+        ptick_write_all(ptick_stderr(),
+                        &(struct ptick_text){"ptick: no profile: out of memory\n", 33});
+}
+
+void ptick_image_end(enum ptick_end end, int exit_code) {
+    /* A forked child that has made no call has no image, and nothing to deliver. */
+    if (!ptick_alive[0] || ptick_this_recorder == PTICK_INSIDE_PTICK ||
+        ptick_pid() != ptick_image->pid)
+        return;
+    if (is_sandboxed && is_shared) {
+        note_end(&(struct ending){end, exit_code});
+        return;
+    }
+    ptick_thread_reread_name();
+    ptick_cold_locked(&ending_lock, end_locked, &(struct ending){end, exit_code});
+}

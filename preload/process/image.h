@@ -1,0 +1,20 @@
+/* image.h: the beginning and the end of a process image. */
+#pragma once
+
+#include "core/record.h"
+
+/* For cold sections. */
+
+/* Make a new image and tell the collector of it. False without memory. */
+bool ptick_image_begin(void);
+
+/* Whether the image's arena is in a collector's hands. */
+bool ptick_image_is_shared(void);
+
+/* Note how the image ends, and deliver its numbers: to the collector, else to a file. If the end
+ * does not come after all, call it again with PTICK_END_RUNNING, which delivers nothing.
+ * Safe anywhere, and does nothing in a child that shares its parent's memory. */
+void ptick_image_end(enum ptick_end end, int exit_code);
+
+/* The program is about to forbid itself system calls, which ours may be among. */
+void ptick_image_enter_sandbox(void);

@@ -1,0 +1,56 @@
+/* These act on behalf of whoever they return to. So the exported functions are thunks that jump
+ * on, after the trampoline has undone the stub of any hooked function that tail-called them. */
+#include "preload/process/loader_calls.h"
+
+#include "preload/arch/arch.h"
+#include "preload/hook/scan.h"
+#include "preload/record/arena.h"
+#include "preload/record/hook.h"
+#include "preload/record/recorder.h"
+
+enum { DLOPEN, DLMOPEN, DLSYM, DLVSYM, LOADER_CALLS };
+
+static void before_call(struct hook *hook);
+
+static struct probe probe = {.id = {.name = "", .hidden = true},
+                             .base = &probe,
+                             .role = ROLE_SEES_CALLER,
+                             .prepare = before_call};
+
+PTICK_HIDDEN struct hook ptick_loader_hooks[LOADER_CALLS] = {
+    [DLOPEN... DLVSYM] = {.enter = ptick_enter_generic, .probe = &probe}};
+
+static PTICK_THREAD_LOCAL bool thread_has_loaded;
+static uint32_t epoch_of_last_load;
+
+static void scan(void *argument) {
+    (void)argument;
+    ptick_scan_late();
+}
+
+static void warn_of_namespace(void *argument) {
+    (void)argument;
+    ptick_warn("the program called dlmopen: objects in other namespaces are not hooked");
+}
+
+/* A scan changes dlerror(), which the call is about to do anyway. */
+static void before_call(struct hook *hook) {
+    static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+    long call = hook - ptick_loader_hooks;
+    if (!hook->target)
+        hook->target = (uintptr_t)ptick_dynamic_next(names[call]);
+    if (!ptick_alive[0] || ptick_this_recorder == PTICK_INSIDE_PTICK)
+        return;
+    if (thread_has_loaded)
+        ptick_cold(scan, NULL);
+    thread_has_loaded = call == DLOPEN || call == DLMOPEN;
+    if (thread_has_loaded)
+        epoch_of_last_load = ptick_epoch;
+    if (call == DLMOPEN)
+        ptick_cold(warn_of_namespace, NULL);
+}
+
+void ptick_loader_calls_catch_up(void) {
+    if (epoch_of_last_load == ptick_epoch)
+        ptick_cold(scan, NULL);
+}

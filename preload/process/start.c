@@ -1,0 +1,162 @@
+/* The library's start, and a forked child's. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "preload/arch/arch.h"
+#include "preload/hook/requests.h"
+#include "preload/hook/scan.h"
+#include "preload/marker/background.h"
+#include "preload/process/calibrate.h"
+#include "preload/process/identity.h"
+#include "preload/process/image.h"
+#include "preload/process/link.h"
+#include "preload/process/loader_calls.h"
+#include "preload/process/output.h"
+#include "preload/record/arena.h"
+#include "preload/record/catalog.h"
+#include "preload/record/config.h"
+#include "preload/record/parking.h"
+#include "preload/record/stacks.h"
+#include "preload/record/threads.h"
+#include "preload/support/heap.h"
+
+static void restart_in_child(void *argument) {
+    (void)argument;
+    ptick_heap_after_fork();
+    ptick_probes_after_fork();
+    ptick_scan_after_fork();
+    ptick_threads_after_fork();
+    ptick_stderr_after_fork();
+    if (!ptick_image_begin())
+        return;
+    ptick_ledger_republish();
+    ptick_spans_after_fork();
+    ptick_stacks_after_fork();
+    ptick_threads_go();
+}
+
+/* A child is found out at its first hooked call in any case. But by then it may have closed its
+ * descriptors or become another user, so it is better to greet the collector at once. */
+static void after_fork(void) {
+    if (ptick_image->pid != ptick_pid())
+        ptick_alive[0] = 0; /* where the kernel, or an emulator, has not wiped it */
+    ptick_ensure_image();
+}
+
+/* Calls that were left by an exception or a longjmp are abandoned, not open. */
+static void settle_stack(void) {
+    uintptr_t sp = PTICK_OWN_SP();
+    struct recorder *recorder = ptick_recorder_hold(sp);
+    if (recorder) {
+        ptick_park_stale(recorder, sp, 0);
+        ptick_recorder_release(recorder);
+    }
+}
+
+/* This was registered before the program's handlers and the loader's, so it runs after all of them.
+ * Only the flush of the streams is still to come. Do that now, as exit would: its writes are calls
+ * to count, and the summary belongs after the program's output. */
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    int saved_errno = errno;
+    if (ptick_alive[0] && ptick_pid() == ptick_image->pid) {
+        ptick_loader_calls_catch_up();
+        settle_stack();
+        if (!ptick_image_is_shared())
+            fcloseall();
+    }
+    ptick_image_end(PTICK_END_EXIT, status & 0xff);
+    errno = saved_errno;
+}
+
+static void at_quick_exit_handler(void) {
+    ptick_image_end(PTICK_END_EXIT, -1);
+}
+
+static void *find_vdso_clock(void) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    struct dynamic dynamic = {0};
+    for (size_t i = 0; header && i < header->e_phnum; i++) {
+        const Elf64_Phdr *segment =
+            (const Elf64_Phdr *)((const char *)header + header->e_phoff) + i;
+        if (segment->p_type == PT_DYNAMIC)
+            ptick_dynamic_read(&dynamic, (uintptr_t)header,
+                               (Elf64_Dyn *)((uintptr_t)header + segment->p_offset));
+    }
+    const Elf64_Sym *symbol = ptick_dynamic_find(&dynamic, PTICK_VDSO_CLOCK);
+    return symbol ? (void *)(dynamic.base + symbol->st_value) : NULL;
+}
+
+static void configure(ptick_strings *errors) {
+    struct config *config = &ptick_config;
+    ptick_settings_init(&config->settings);
+    ptick_settings_load(&config->settings, environ, errors);
+    ptick_rules_compile(&config->rules, &config->settings, errors);
+    config->clock = config->settings.monotonic_clock ? PTICK_CLOCK_MONOTONIC : ptick_clock_best();
+    config->vdso_clock = find_vdso_clock();
+    config->started = ptick_clock_now(config->clock);
+    config->fast_paths = config->clock != PTICK_CLOCK_MONOTONIC && ptick_arch_init();
+    config->sample = config->settings.count_only ? 0 : (uint32_t)config->settings.sample;
+}
+
+static void make_requests(void *argument) {
+    (void)argument;
+    ptick_catalog_start();
+    ptick_requests_start();
+}
+
+static void start(void *argument) {
+    (void)argument;
+    ptick_strings errors = {0};
+    configure(&errors);
+    ptick_identity_read();
+    ptick_link_start();
+    if (ptick_config.settings.paused && ptick_link_was_resumed())
+        ptick_config.settings.paused = false;
+    if (!ptick_image_begin())
+        ptick_cold_abandon();
+    bool is_first = ptick_image->pid == ptick_identity.first_pid;
+    ptick_stderr_note(is_first && !ptick_config.settings.quiet && !ptick_image_is_shared());
+    PTICK_EACH (error, &errors) {
+        ptick_warn("%s", *error);
+        if (is_first)
+            ptick_complain("%s", *error);
+    }
+    ptick_strings_fini(&errors);
+
+    ptick_threads_start(restart_in_child, ptick_background_end);
+    pthread_atfork(NULL, NULL, after_fork);
+    on_exit(at_exit, NULL);
+    at_quick_exit(at_quick_exit_handler);
+    ptick_threads_go();
+    ptick_cold_locked(&ptick_probes_lock, make_requests, NULL);
+    ptick_scan_start();
+}
+
+/* glibc's start files call __gmon_start__ in each object, after relocation and before its
+ * constructors. That can be before libc's own, when dlopen would leave the program without an
+ * environment. This is a constructor too, since an executable built with -pg takes the name. */
+static __attribute__((constructor)) void before_constructors(void) {
+    static bool started;
+    if (!environ || ptick_this_recorder == PTICK_INSIDE_PTICK)
+        return;
+    if (started) {
+        if (ptick_ensure_image())
+            ptick_scan_before_constructors();
+        return;
+    }
+    started = true;
+    /* Whoever starts a setuid program must not get to choose what it writes, and where. */
+    if (getauxval(AT_SECURE))
+        return;
+    ptick_cold(start, NULL);
+    if (!ptick_alive[0])
+        return;
+    ptick_calibrate();
+}
+
+PTICK_EXPORT void __gmon_start__(void) __attribute__((alias("before_constructors")));

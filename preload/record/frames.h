@@ -1,0 +1,52 @@
+/* frames.h: the shadow stack, while it is in step with the real one. Safe on the hot path. */
+#pragma once
+
+#include "preload/record/outcome.h"
+
+static inline bool ptick_frame_is_ghost(const struct frame *frame) {
+    return !frame->node->path;
+}
+
+/* As against a region. */
+static inline bool ptick_frame_is_call(const struct frame *frame) {
+    return ptick_node_probe(frame->node)->id.kind == PTICK_KIND_FUNCTION;
+}
+
+/* Count the begin, and note where the node stands, to tell this caller's share of it later. */
+static inline void ptick_node_begin(struct node *node, const struct frame *caller) {
+    if (PTICK_UNLIKELY(node->caller_start != caller->start)) {
+        node->caller_start = caller->start;
+        node->base_sum = node->shown.time.sum;
+        node->base_begun = node->shown.begun;
+    }
+    node->shown.begun++;
+}
+
+/* The node for a call from `site` that would go right above `caller`, or NULL without memory. */
+struct node *ptick_frames_node(struct recorder *recorder, const struct frame *caller,
+                               uintptr_t site, struct probe *probe);
+
+/* Begin a call in `node`, in the room that ptick_recorder_reserve made. The new top frame lacks
+ * only its arguments and, unless it is a ghost's, its start. */
+struct frame *ptick_frames_push(struct recorder *recorder, struct node *node, uintptr_t sp);
+
+/* Read the measures and stamp the start. The last thing to do before the call goes on. */
+void ptick_frame_start(struct recorder *recorder, struct frame *frame);
+
+/* Take a frame off the stack, from anywhere in it. */
+void ptick_frames_remove(struct recorder *recorder, struct frame *frame);
+
+/* Record the frame's call in `node`, as having ended at `now`, and remove it. */
+void ptick_frame_end(struct recorder *recorder, struct frame *frame, struct node *node,
+                     uint64_t now, uint64_t result);
+
+/* Whether the process is paused. Also carries out a reset, so ask before every begin. */
+bool ptick_frames_check_control(struct recorder *recorder);
+
+static inline bool ptick_is_paused(struct recorder *recorder) {
+    return PTICK_UNLIKELY(*recorder->control != recorder->control_seen) &&
+           ptick_frames_check_control(recorder);
+}
+
+/* When --delay ends, on the monotonic clock. */
+extern PTICK_HIDDEN uint64_t ptick_delay_end_ns;

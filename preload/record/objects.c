@@ -1,0 +1,40 @@
+#include "preload/record/objects.h"
+
+#include "preload/record/arena.h"
+
+/* The linker defines these. */
+extern PTICK_HIDDEN const char __ehdr_start[], _end[];
+
+struct object *ptick_objects;
+
+struct object *ptick_object_at(uintptr_t address) {
+    PTICK_EACH_OBJECT (object)
+        if (address >= object->start && address < object->end)
+            return object;
+    return NULL;
+}
+
+bool ptick_is_own_address(uintptr_t address) {
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
+}
+
+/* Threads that race here publish it twice, which readers do not mind. */
+uint32_t ptick_object_publish(struct object *object) {
+    if (__atomic_load_n(&object->epoch, __ATOMIC_ACQUIRE) == ptick_epoch)
+        return object->published->item.number;
+    struct ptick_arena_object *published = ptick_arena_alloc(sizeof *published, NEED_DETAIL);
+    if (!published)
+        return 0;
+    published->path = ptick_arena_strdup(object->name.path);
+    published->build_id = ptick_arena_strdup(object->build_id);
+    ptick_arena_publish(&ptick_image->objects, &published->item);
+    object->published = published;
+    PTICK_LINK(object->epoch, ptick_epoch);
+    return published->item.number;
+}
+
+struct ptick_arena_place ptick_place_of(uintptr_t address) {
+    struct object *object = ptick_object_at(address);
+    uint32_t number = object ? ptick_object_publish(object) : 0;
+    return (struct ptick_arena_place){number ? address - object->base : address, number};
+}

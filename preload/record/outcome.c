@@ -1,0 +1,129 @@
+#include "preload/record/outcome.h"
+
+#include "preload/record/arena.h"
+#include "preload/record/config.h"
+#include "preload/record/hist.h"
+#include "preload/support/bytes.h"
+#include "preload/support/keep.h"
+
+/* Under --sample, each thread times this many calls of a probe before it starts to draw. */
+#define ALWAYS_TIMED 1000
+
+static void record_readings(struct node *node, const struct ptick_arena_readings *readings) {
+    ptick_measures_publish(readings->present);
+    for (uint32_t left = readings->present; left; left &= left - 1) {
+        uint32_t measure = (uint32_t)__builtin_ctz(left);
+        int64_t value = readings->values[measure];
+        struct ptick_arena_series *series = ptick_node_series(node, measure);
+        if (!series || !ptick_live_hist_add(value < 0 ? &series->falls : &series->rises,
+                                            value < 0 ? -(uint64_t)value : (uint64_t)value))
+            ptick_fall_short(PTICK_SHORT_OF_DETAIL);
+    }
+}
+
+static void open_fast_path(struct node *node) {
+    const struct ptick_arena_hist *time = &node->shown.time;
+    uint64_t quiet_max = PTICK_MIN(time->max, ptick_slowest_threshold(node->local));
+    bool open = node->reach && time->pages && quiet_max >= time->min;
+    node->quiet_span = open ? quiet_max - time->min + 1 : 0;
+}
+
+void ptick_record_outcome(struct recorder *recorder, const struct outcome *outcome) {
+    struct node *node = outcome->node;
+    if (!ptick_live_hist_add(&node->shown.time, outcome->ticks)) {
+        node->shown.begun--;
+        node->shown.untimed++;
+        ptick_fall_short(PTICK_SHORT_OF_MEMORY);
+        return;
+    }
+    node->shown.self += (int64_t)outcome->self;
+    if (outcome->readings)
+        record_readings(node, outcome->readings);
+    ptick_slowest_offer(recorder, outcome);
+    if (ptick_node_probe(node)->base->traced)
+        ptick_record_occurrence(recorder, node, outcome->frame->start, outcome->ticks,
+                                outcome->readings);
+    open_fast_path(node);
+}
+
+struct node *ptick_record_untimed(struct recorder *recorder, struct probe *probe) {
+    struct node *node = ptick_tree_root_node(&recorder->tree, probe, 0);
+    if (node)
+        node->shown.untimed++;
+    else
+        ptick_probe_spill(probe, PTICK_SHORT_OF_MEMORY, 1);
+    return node;
+}
+
+void ptick_record_occurrence(const struct recorder *recorder, const struct node *node,
+                             uint64_t start, uint64_t ticks,
+                             const struct ptick_arena_readings *readings) {
+    struct ptick_arena_occurrence *occurrence = NULL;
+    size_t size = sizeof *occurrence + (readings ? sizeof *readings : 0);
+    if (ptick_image->occurrences.count < ptick_config.settings.trace_limit)
+        occurrence = ptick_arena_alloc(size, NEED_DETAIL);
+    if (!occurrence) {
+        ptick_fall_short(PTICK_SHORT_OF_TRACE);
+        return;
+    }
+    *occurrence = (struct ptick_arena_occurrence){
+        .generation = recorder->tree.thread->generation,
+        .probe = node->path->shown.probe,
+        .tid = recorder->tree.thread->tid,
+        .start = start,
+        .ticks = ticks,
+        .readings = readings ? memcpy(occurrence + 1, readings, sizeof *readings) : NULL,
+    };
+    memcpy(occurrence->thread, recorder->tree.thread->name, sizeof occurrence->thread);
+    ptick_arena_publish(&ptick_image->occurrences, &occurrence->item);
+}
+
+/* Let the trampoline count the probe's calls by itself. */
+static void remember_tally(struct recorder *recorder, uint32_t index, struct node *tally) {
+    if (index >= recorder->tally_count) {
+        uint32_t count = 2 * index + 64;
+        struct node **tallies = ptick_keep(count * sizeof(struct node *));
+        if (!tallies)
+            return;
+        memcpy(tallies, recorder->tallies, recorder->tally_count * sizeof(struct node *));
+        PTICK_LINK(recorder->tallies, tallies);
+        PTICK_LINK(recorder->tally_count, count);
+    }
+    recorder->tallies[index] = tally;
+}
+
+/* Gaps are uniform around their mean, so that no loop's period can line up with them. */
+static int64_t random_gap(struct recorder *recorder) {
+    uint64_t bits = recorder->random;
+    bits ^= bits << 13;
+    bits ^= bits >> 7;
+    bits ^= bits << 17;
+    recorder->random = bits;
+    return (int64_t)((unsigned __int128)bits * (2 * (uint64_t)ptick_config.sample - 1) >> 64);
+}
+
+enum draw ptick_record_draw(struct recorder *recorder, struct probe *probe) {
+    if (PTICK_LIKELY(ptick_config.sample == 1))
+        return DRAW_TIMED;
+    struct node *tally =
+        ptick_tree_root_node(&recorder->tree, probe, ptick_config.sample ? SITE_SAMPLED : 0);
+    if (!tally) {
+        ptick_probe_spill(probe, PTICK_SHORT_OF_MEMORY, 1);
+        return DRAW_COUNTED;
+    }
+    if (!ptick_config.sample) {
+        tally->skip = INT64_MAX;
+    } else if (tally->local->drawn < ALWAYS_TIMED) {
+        if (++tally->local->drawn == ALWAYS_TIMED)
+            tally->skip = random_gap(recorder);
+        return DRAW_TIMED;
+    }
+    remember_tally(recorder, probe->tally, tally);
+    if (tally->skip <= 0) {
+        tally->skip = random_gap(recorder);
+        return DRAW_SAMPLED;
+    }
+    tally->skip--;
+    tally->shown.untimed++;
+    return DRAW_COUNTED;
+}

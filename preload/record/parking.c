@@ -1,0 +1,219 @@
+#include "preload/record/parking.h"
+
+#include <signal.h>
+
+#include "preload/record/arena.h"
+#include "preload/record/config.h"
+#include "preload/record/stubs.h"
+#include "preload/support/keep.h"
+
+/* A resumed call brings back this many of the calls around it. More come as they return. */
+#define LONGEST_CHAIN 64
+#define SMALLEST_PAGE 4096
+
+static struct pending_table parked;
+
+static bool is_hooked(const struct frame *frame) {
+    return ptick_node_probe(frame->node)->id.via != PTICK_VIA_COMPILER;
+}
+
+struct pending_key ptick_frame_key(const struct frame *frame) {
+    uintptr_t where = is_hooked(frame) ? frame->sp : (uintptr_t)ptick_node_probe(frame->node);
+    return (struct pending_key){{where, frame->node->return_to}};
+}
+
+/* The nearest call at or below a frame, or the root. */
+static struct frame *call_from(const struct recorder *recorder, struct frame *frame) {
+    while (frame > recorder->root && !ptick_frame_is_call(frame))
+        frame--;
+    return frame;
+}
+
+static void park(struct recorder *recorder, struct frame *frame, bool ambiguous) {
+    const struct frame *caller = call_from(recorder, frame - 1);
+    ptick_extras_drop(recorder, frame); /* a thread's measures mean nothing across a switch */
+    struct pending entry = {*frame, ptick_pending_era(), .ambiguous = ambiguous};
+    if (caller > recorder->root) {
+        entry.caller = ptick_frame_key(caller);
+        entry.caller_start = caller->start;
+    }
+    if (!ptick_frame_is_ghost(frame))
+        frame->node->shown.abandoned++;
+    frame[-1].inside += frame->inside;
+    ptick_pending_put(&parked, ptick_frame_key(frame), &entry);
+    ptick_frames_remove(recorder, frame);
+}
+
+void ptick_park_above(struct recorder *recorder, const struct frame *frame) {
+    for (struct frame *call = recorder->top; (call = call_from(recorder, call)) > frame; call--)
+        park(recorder, call, false);
+}
+
+/* Where the frame's return address is, or NULL if that stack may be gone. */
+static uintptr_t *return_slot(const struct frame *frame, uintptr_t sp) {
+    bool readable =
+        frame->sp / SMALLEST_PAGE == sp / SMALLEST_PAGE ||
+        (frame->sp >= ptick_config.main_stack_low && frame->sp < ptick_config.main_stack_high) ||
+        ptick_sys_readable(frame->sp);
+    return readable ? (uintptr_t *)frame->sp : NULL;
+}
+
+/* Other calls have usually written over the return address of one that was left. */
+static bool looks_alive(const struct frame *frame, uintptr_t sp) {
+    if (!PTICK_RETURN_ON_STACK || !is_hooked(frame))
+        return true;
+    const uintptr_t *slot = return_slot(frame, sp);
+    return slot && ptick_real_return(*slot) == frame->node->return_to;
+}
+
+static bool on_signal_stack(const struct recorder *recorder, uintptr_t address) {
+    return address - recorder->signal_stack < recorder->signal_stack_size;
+}
+
+static void find_signal_stack(struct recorder *recorder) {
+    stack_t stack = {0};
+    if (PTICK_SYSCALL(SYS_sigaltstack, NULL, &stack) || stack.ss_flags & SS_DISABLE)
+        stack.ss_size = 0;
+    recorder->signal_stack = (uintptr_t)stack.ss_sp;
+    recorder->signal_stack_size = stack.ss_size;
+}
+
+static bool encloses(struct recorder *recorder, const struct frame *frame, uintptr_t sp,
+                     uintptr_t site, bool *asked_kernel) {
+    if (frame->sp == sp)
+        return ptick_is_stub(site) && ptick_real_return(site) == frame->node->return_to;
+    /* A handler on a signal stack is inside what it interrupted, wherever that stack lies. */
+    if (frame->sp < sp && !*asked_kernel) {
+        find_signal_stack(recorder);
+        *asked_kernel = true;
+    }
+    bool in_handler = on_signal_stack(recorder, sp);
+    if (in_handler != on_signal_stack(recorder, frame->sp))
+        return in_handler && looks_alive(frame, sp);
+    return frame->sp > sp && looks_alive(frame, sp);
+}
+
+void ptick_park_stale(struct recorder *recorder, uintptr_t sp, uintptr_t site) {
+    bool asked_kernel = false;
+    for (struct frame *call = recorder->top; (call = call_from(recorder, call)) > recorder->root &&
+                                             !encloses(recorder, call, sp, site, &asked_kernel);
+         call--)
+        park(recorder, call, call->sp == sp && call->node->return_to == site);
+}
+
+static struct node *find_node(struct recorder *recorder, uintptr_t site, struct probe *probe,
+                              enum draw draw) {
+    if (draw == DRAW_COUNTED)
+        return ptick_tree_ghost(&recorder->tree, site, probe);
+    return ptick_frames_node(recorder, recorder->top, site, probe);
+}
+
+struct node *ptick_node_in_step(struct recorder *recorder, uintptr_t site, uintptr_t sp,
+                                struct probe *probe, enum draw draw) {
+    uintptr_t keyed_site = draw == DRAW_SAMPLED ? site | SITE_SAMPLED : site;
+    struct node *node = draw == DRAW_COUNTED ? ptick_tree_ghost(&recorder->tree, site, probe)
+                                             : ptick_tree_find(&recorder->tree, keyed_site, probe,
+                                                               recorder->top->path);
+    if (node && recorder->top->sp - sp - 1 < node->verified)
+        return node;
+
+    ptick_park_stale(recorder, sp, site);
+    node = find_node(recorder, keyed_site, probe, draw);
+    if (!node || recorder->top->sp <= sp)
+        return node;
+    uint64_t distance = recorder->top->sp == ROOT_SP ? ROOT_SP : recorder->top->sp - sp;
+    node->verified = PTICK_MAX(node->verified, distance);
+    return node;
+}
+
+static struct frame *find_call(struct recorder *recorder, struct pending_key key, uint64_t start) {
+    for (struct frame *frame = recorder->top; frame > recorder->root; frame--)
+        if (frame->node->return_to == key.words[1] && ptick_frame_is_call(frame) &&
+            ptick_key_equal(ptick_frame_key(frame), key) && (!start || frame->start == start))
+            return frame;
+    return NULL;
+}
+
+/* Take a parked call and those around it, innermost first, up to one that is on the stack. */
+static size_t take_chain(struct recorder *recorder, struct pending_key key, struct frame **anchor) {
+    size_t length = 0;
+    for (uint64_t start = 0; length < LONGEST_CHAIN && !*anchor;) {
+        struct pending *entry = &recorder->chain[length];
+        if (!ptick_pending_take(&parked, key, start, entry) || entry->era != ptick_pending_era())
+            break;
+        length++;
+        key = entry->caller;
+        start = entry->caller_start;
+        if (!key.words[0])
+            break;
+        *anchor = find_call(recorder, key, start);
+    }
+    return length;
+}
+
+static struct frame *restore(struct recorder *recorder, const struct pending *entry, bool linked) {
+    const struct node *old = entry->frame.node;
+    struct node *node = find_node(recorder, old->path ? old->key.site : ptick_node_site(old),
+                                  ptick_node_probe(old), old->path ? DRAW_TIMED : DRAW_COUNTED);
+    if (!node || !ptick_recorder_reserve(recorder))
+        return NULL;
+    node->hook = old->hook;
+    struct frame *frame = ptick_frames_push(recorder, node, entry->frame.sp);
+    frame->inside = entry->frame.inside;
+    if (linked)
+        frame[-1].inside -= PTICK_MIN(frame[-1].inside, frame->inside);
+    for (int i = 0; i < PTICK_ARGS; i++)
+        frame->args[i] = entry->frame.args[i];
+    if (node->path) {
+        frame->start = entry->frame.start;
+        node->shown.adopted++;
+    }
+    return frame;
+}
+
+static struct frame *resume(struct recorder *recorder, struct pending_key key) {
+    if (!parked.sets)
+        return NULL;
+    ptick_is_paused(recorder); /* to carry out a reset before anything is added */
+    if (!recorder->chain && !(recorder->chain = ptick_keep(LONGEST_CHAIN * sizeof(struct pending))))
+        return NULL;
+    struct frame *anchor = NULL, *frame = NULL;
+    size_t length = take_chain(recorder, key, &anchor);
+    if (!length)
+        return NULL;
+    if (recorder->chain[0].ambiguous)
+        ptick_fall_short(PTICK_SHORT_OF_CERTAINTY);
+    ptick_park_above(recorder, anchor ? anchor : recorder->root);
+    for (bool linked = anchor; length--; linked = true)
+        frame = restore(recorder, &recorder->chain[length], linked);
+    return frame;
+}
+
+struct frame *ptick_frame_returning(struct recorder *recorder, struct pending_key key) {
+    struct frame *frame = find_call(recorder, key, 0);
+    if (!frame)
+        return resume(recorder, key);
+    ptick_park_above(recorder, frame);
+    return frame;
+}
+
+static void replace_returns(struct recorder *recorder, uintptr_t sp, bool wrap) {
+    for (struct frame *frame = recorder->top; frame > recorder->root; frame--) {
+        const struct node *node = frame->node;
+        if (!PTICK_RETURN_ON_STACK || !ptick_frame_is_call(frame) || !is_hooked(frame) ||
+            frame->sp <= sp)
+            continue;
+        uintptr_t *slot = return_slot(frame, sp), stub = ptick_stub_for(node->return_to);
+        uintptr_t wrapped = stub + PTICK_STUB_RETURN;
+        if (slot && stub && *slot == (wrap ? node->return_to : wrapped))
+            *slot = wrap ? wrapped : node->return_to;
+    }
+}
+
+void ptick_frames_unwrap(struct recorder *recorder, uintptr_t sp) {
+    replace_returns(recorder, sp, false);
+}
+
+void ptick_frames_rewrap(struct recorder *recorder, uintptr_t sp) {
+    replace_returns(recorder, sp, true);
+}

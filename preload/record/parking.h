@@ -1,0 +1,32 @@
+/* parking.h: the shadow stack, when the real one has moved on without returning.
+ *
+ * An exception, a longjmp and a switch of coroutines all look alike from here. So a call that is
+ * out of step is parked: it counts as abandoned until it returns after all, on whichever thread.
+ * Safe on the hot path. */
+#pragma once
+
+#include "preload/record/frames.h"
+#include "preload/record/pending.h"
+
+/* Hooked calls are known by stack pointer and return address. Those that the compiler reports are
+ * known by probe and return address, since their stack pointer differs between begin and end. */
+struct pending_key ptick_frame_key(const struct frame *frame);
+
+/* Park the calls that cannot enclose code whose stack pointer is `sp`. `site` is the return
+ * address there, which is a stub's after a tail call. */
+void ptick_park_stale(struct recorder *recorder, uintptr_t sp, uintptr_t site);
+
+/* Park all calls above a frame. */
+void ptick_park_above(struct recorder *recorder, const struct frame *frame);
+
+/* The node for a call from `site` at `sp`, under what really encloses it; a ghost for
+ * DRAW_COUNTED. NULL without memory. */
+struct node *ptick_node_in_step(struct recorder *recorder, uintptr_t site, uintptr_t sp,
+                                struct probe *probe, enum draw draw);
+
+/* The frame of a call that is returning, with no call above it; NULL if it is not known. */
+struct frame *ptick_frame_returning(struct recorder *recorder, struct pending_key key);
+
+/* Put the real return addresses back on the stack, or the stubs' again. */
+void ptick_frames_unwrap(struct recorder *recorder, uintptr_t sp);
+void ptick_frames_rewrap(struct recorder *recorder, uintptr_t sp);

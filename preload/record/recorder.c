@@ -1,0 +1,65 @@
+#include "preload/record/recorder.h"
+
+#include "preload/record/arena.h"
+#include "preload/support/bytes.h"
+#include "preload/support/keep.h"
+
+#define FIRST_FRAMES 32
+#define MOST_FRAMES 131072
+
+_Alignas(PTICK_PAGE_MAX) volatile uintptr_t ptick_alive[PTICK_PAGE_MAX / sizeof(uintptr_t)];
+
+struct recorder *ptick_recorder_create(void) {
+    /* The tree goes first: it fails again and again once the arena is full, and must not leak. */
+    struct tree tree;
+    if (!ptick_tree_init(&tree))
+        return NULL;
+    struct recorder *recorder = ptick_keep(ptick_round_up(sizeof *recorder, 64));
+    struct frame *frames = ptick_keep(FIRST_FRAMES * sizeof *frames);
+    if (!recorder || !frames)
+        return NULL;
+    recorder->gate = GATE_OPEN;
+    recorder->control = &ptick_image->control;
+    recorder->control_seen = CONTROL_UNSEEN;
+    recorder->epoch = ptick_epoch;
+    recorder->tree = tree;
+    recorder->root = recorder->top = frames;
+    recorder->last = frames + FIRST_FRAMES - 1;
+    recorder->random = (ptick_image->id.low ^ (uintptr_t)recorder) | 1;
+    *frames = (struct frame){.sp = ROOT_SP, .path = &recorder->tree.root};
+    return recorder;
+}
+
+bool ptick_recorder_reserve(struct recorder *recorder) {
+    if (PTICK_LIKELY(recorder->top < recorder->last))
+        return true;
+    size_t count = (size_t)(recorder->last - recorder->root) + 1;
+    struct frame *frames = count < MOST_FRAMES ? ptick_keep(4 * count * sizeof *frames) : NULL;
+    if (!frames)
+        return false;
+    memcpy(frames, recorder->root, count * sizeof *frames);
+    uint64_t signals = ptick_signals_block(); /* a handler might leave us half way for good */
+    recorder->root = frames;
+    recorder->top = frames + count - 1;
+    recorder->last = frames + 4 * count - 1;
+    ptick_signals_restore(signals);
+    return true;
+}
+
+struct extras *ptick_extras_take(struct recorder *recorder) {
+    struct extras *extras = recorder->free_extras;
+    if (!extras)
+        return ptick_keep(sizeof *extras);
+    recorder->free_extras = extras->next_free;
+    extras->readings.present = 0;
+    return extras;
+}
+
+void ptick_extras_drop(struct recorder *recorder, struct frame *frame) {
+    struct extras *extras = frame->extras;
+    if (!extras)
+        return;
+    PTICK_LINK(frame->extras, NULL);
+    extras->next_free = recorder->free_extras;
+    PTICK_LINK(recorder->free_extras, extras);
+}

@@ -1,0 +1,86 @@
+/* recorder.h: a thread's shadow stack and call tree.
+ *
+ * Whoever works on a recorder first closes its gate. A signal handler that finds the gate closed
+ * has interrupted that work, and uses a nested recorder instead. */
+#pragma once
+
+#include "preload/record/measures.h"
+#include "preload/record/tree.h"
+#include "preload/support/cold.h"
+
+/* What a call with measures, spans or splits carries beside its frame. */
+struct extras {
+    struct extras *next_free;
+    uint64_t args[PTICK_VALUE_ARGS];
+    struct ptick_arena_readings readings;
+};
+
+/* An open call or region. It holds times only: the program never returns by way of it. */
+struct frame {
+    uintptr_t sp; /* a region has that of the frame below */
+    struct node *node;
+    struct path *path; /* what its callees go under */
+    uint64_t start;    /* a ghost has that of the frame below */
+    uint64_t inside;   /* ticks spent in frames above */
+    uint64_t args[PTICK_ARGS];
+    struct extras *extras; /* NULL in all frames above the top */
+};
+
+#define ROOT_SP ((uintptr_t)1 << 62)
+#define CONTROL_UNSEEN UINT32_MAX
+
+struct recorder {
+    /* GATE_OPEN, or the stack pointer of whoever closed it. */
+    volatile uintptr_t gate;
+    const _Atomic uint32_t *control; /* the image's */
+    uint32_t control_seen;           /* the value for which there is nothing to do */
+    uint32_t tally_count;
+    struct frame *top, *last;
+    struct node **tallies; /* by the probe's `tally` */
+    struct tree tree;
+
+    struct frame *root; /* stands for the thread itself */
+    size_t unpushed;    /* open regions that the stack had no room for */
+    struct extras *free_extras;
+    struct pending *chain; /* scratch for resuming calls */
+    uintptr_t signal_stack, signal_stack_size;
+    struct thread_counters counters;
+    uint64_t random;
+    uint64_t stacks_paid_until_ns;
+    uint64_t serial; /* of its thread; never repeats */
+
+    struct recorder *nested, *next;
+    uintptr_t thread_pointer;
+    uint32_t epoch;
+    _Atomic int life;
+};
+
+/* The first word is GATE_OPEN once ptick has started. The kernel wipes the page in a forked child,
+ * however it was forked. */
+extern PTICK_HIDDEN volatile uintptr_t ptick_alive[PTICK_PAGE_MAX / sizeof(uintptr_t)];
+
+/* A stack address for a marker function to give as `sp`. */
+#define PTICK_OWN_SP() ((uintptr_t)__builtin_frame_address(0) + sizeof(void *))
+
+static inline bool ptick_recorder_try_hold(struct recorder *recorder, uintptr_t sp) {
+    if (PTICK_UNLIKELY(recorder->gate != ptick_alive[0]))
+        return false;
+    recorder->gate = sp;
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+static inline void ptick_recorder_release(struct recorder *recorder) {
+    atomic_signal_fence(memory_order_seq_cst);
+    recorder->gate = GATE_OPEN;
+}
+
+/* A new recorder with its gate open, or NULL. */
+struct recorder *ptick_recorder_create(void);
+
+/* Make room above the top frame; this moves the frames. False if the stack is full. */
+bool ptick_recorder_reserve(struct recorder *recorder);
+
+/* NULL without memory. */
+struct extras *ptick_extras_take(struct recorder *recorder);
+void ptick_extras_drop(struct recorder *recorder, struct frame *frame);

@@ -1,0 +1,34 @@
+/* spans.h: stretches of time that are on no stack: spans, and ranges that may end on another
+ * thread. Safe on the hot path, except where noted. */
+#pragma once
+
+#include "preload/record/pending.h"
+#include "ptick/ptick.h"
+
+/* Begin a range under a key that no open range has. `bytes` is negative for none. */
+void ptick_range_open(struct recorder *recorder, struct probe *probe, struct pending_key key,
+                      int64_t bytes);
+
+/* End it. Returns its probe, or NULL if none is open. */
+struct probe *ptick_range_close(struct recorder *recorder, struct pending_key key);
+
+/* Count an end that has no begin. */
+void ptick_record_unmatched(struct recorder *recorder, struct probe *probe);
+
+/* An argument or the result of a call. */
+uint64_t ptick_value_of(struct ptick_value_rule rule, const uint64_t *args, uint64_t result);
+
+/* Begin and end the spans that hang on a probe's entry or exit. `args` is NULL for markers. */
+void ptick_spans_fire(struct recorder *recorder, const struct probe *probe, bool at_exit,
+                      const uint64_t *args, uint64_t result);
+
+enum ptick_span_state ptick_span_state_of(const char *name);
+/* False if there is no such span. */
+bool ptick_span_rearm(struct recorder *recorder, const char *name);
+
+/* For cold sections that hold ptick_probes_lock. */
+
+/* `probe` is the span's own. */
+struct span *ptick_span_create(const struct ptick_span_rule *rule, struct probe *probe);
+void ptick_span_attach(struct span *span, bool begins, struct probe *probe);
+void ptick_spans_after_fork(void);

@@ -1,0 +1,12 @@
+/* stacks.h: native stacks for -g, by a libunwind that the program does not see. */
+#pragma once
+
+#include "core/arena.h"
+
+/* Load libunwind, or warn that there will be no stacks. In a cold section, at the start. */
+void ptick_stacks_load(void);
+
+/* Take the calling thread's stack, without ptick's frames. Safe on the hot path, but slow. */
+bool ptick_stack_take(struct ptick_arena_stack *stack);
+
+void ptick_stacks_after_fork(void);

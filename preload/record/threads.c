@@ -1,0 +1,258 @@
+#include "preload/record/threads.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "preload/record/arena.h"
+#include "preload/record/fold.h"
+#include "preload/record/parking.h"
+#include "preload/support/bytes.h"
+
+#define MOST_NESTED 8
+#define GATE_STALE UINTPTR_MAX
+/* glibc keeps the values of the first keys in the thread itself, and allocates for the others. */
+#define KEYS_WITHOUT_ALLOCATION 32
+
+/* A thread still makes calls after its last destructor, so its recorder is its own until the
+ * kernel says that it is gone. A new thread then takes the recorder over. */
+enum life { RUNNING, ENDING, TAKEN };
+
+static struct recorder *_Atomic recorders;
+static _Atomic uint64_t serials;
+static pthread_key_t end_key;
+static bool has_end_key;
+static void (*restart_in_child)(void *);
+static void (*at_thread_end)(struct recorder *);
+
+/* In the wiped page, so that it is free in each new child. */
+#define RESTART_LOCK ((struct lock *)&ptick_alive[1])
+#define RESTART_FAILED ptick_alive[2]
+
+static bool is_recorder(const struct recorder *recorder) {
+    return recorder != PTICK_NO_RECORDER_YET && recorder != PTICK_INSIDE_PTICK &&
+           recorder->epoch == ptick_epoch;
+}
+
+static void set_name(struct recorder *recorder, const char *name) {
+    size_t length = PTICK_MIN(ptick_length(name), PTICK_THREAD_NAME_SIZE - 1);
+    for (; recorder; recorder = recorder->nested) {
+        memcpy(recorder->tree.thread->name, name, length);
+        recorder->tree.thread->name[length] = '\0';
+    }
+}
+
+static void read_name(struct recorder *recorder) {
+    char name[PTICK_THREAD_NAME_SIZE] = {0};
+    if (!PTICK_SYSCALL(SYS_prctl, PR_GET_NAME, name))
+        set_name(recorder, name);
+}
+
+void ptick_thread_reread_name(void) {
+    if (ptick_alive[0] && is_recorder(ptick_this_recorder))
+        read_name(ptick_this_recorder);
+}
+
+void ptick_thread_renamed(uintptr_t thread, const char *name) {
+    for (struct recorder *recorder = recorders; ptick_alive[0] && recorder;
+         recorder = recorder->next)
+        if (recorder->thread_pointer == thread && recorder->life == RUNNING)
+            set_name(recorder, name);
+}
+
+static void on_thread_end(void *value) {
+    (void)value;
+    struct recorder *recorder = ptick_recorder_hold(PTICK_OWN_SP());
+    if (!recorder)
+        return;
+    ptick_park_above(recorder, recorder->root);
+    at_thread_end(recorder);
+    ptick_recorder_release(recorder);
+    read_name(ptick_this_recorder);
+    ptick_this_recorder->life = ENDING;
+}
+
+/* Threads that were seen to end are asked after each time, and the others in turn. */
+static bool has_ended(const struct recorder *recorder, uintptr_t self, uint64_t turn) {
+    if (recorder->thread_pointer == self)
+        return true;
+    if (recorder->life != ENDING && (recorder->serial + turn) % 64)
+        return false;
+    return PTICK_SYSCALL(SYS_tgkill, ptick_image->pid, recorder->tree.thread->tid, 0) == -ESRCH;
+}
+
+static bool empty_out(struct recorder *recorder) {
+    struct tree *trees[MOST_NESTED];
+    size_t count = 0;
+    for (struct recorder *lane = recorder; lane; lane = lane->nested) {
+        ptick_park_above(lane, lane->root);
+        while (lane->top > lane->root)
+            ptick_frames_remove(lane, lane->top);
+        trees[count++] = &lane->tree;
+    }
+    return ptick_fold(trees, count);
+}
+
+static struct recorder *take_over(uintptr_t self, uint64_t turn) {
+    if (!recorders)
+        return NULL;
+    ptick_lock(&ptick_fold_lock);
+    struct recorder *recorder = recorders;
+    while (recorder && (recorder->life == TAKEN || !has_ended(recorder, self, turn)))
+        recorder = recorder->next;
+    if (recorder && empty_out(recorder))
+        recorder->life = TAKEN;
+    else
+        recorder = NULL;
+    ptick_unlock(&ptick_fold_lock);
+    return recorder;
+}
+
+static void assign(struct recorder *lane, uint32_t tid, uint64_t serial) {
+    lane->gate = GATE_OPEN;
+    lane->control_seen = CONTROL_UNSEEN;
+    lane->counters = (struct thread_counters){0};
+    lane->unpushed = lane->signal_stack_size = 0;
+    lane->serial = serial;
+    lane->tree.thread->tid = tid;
+    PTICK_LINK(lane->tree.thread->count, 1);
+}
+
+static void attach(void *result) {
+    uintptr_t self = (uintptr_t)pthread_self();
+    uint64_t serial = ++serials;
+    struct recorder *recorder = take_over(self, serial);
+    bool is_new = !recorder;
+    if (is_new && !(recorder = ptick_recorder_create()))
+        return;
+    uint32_t tid = (uint32_t)PTICK_SYSCALL(SYS_gettid);
+    for (struct recorder *lane = recorder; lane; lane = lane->nested)
+        assign(lane, tid, serial);
+    read_name(recorder);
+    recorder->thread_pointer = self;
+    recorder->life = RUNNING;
+    if (is_new) {
+        recorder->next = recorders;
+        while (!atomic_compare_exchange_weak(&recorders, &recorder->next, recorder))
+            continue;
+    }
+    if (has_end_key)
+        pthread_setspecific(end_key, recorder);
+    *(struct recorder **)result = recorder;
+}
+
+static void add_nested(void *argument) {
+    struct recorder *outer = argument, *lane = outer->nested ? NULL : ptick_recorder_create();
+    if (!lane)
+        return;
+    lane->tree.thread->host = outer->tree.thread->item.number;
+    assign(lane, outer->tree.thread->tid, outer->serial);
+    set_name(lane, outer->tree.thread->name);
+    outer->nested = lane;
+}
+
+/* A handler that left by siglongjmp never lets the work that it interrupted open the gate again.
+ * That shows when code runs as high on the stack as that work did. */
+static bool was_left_closed(uintptr_t closed_at, uintptr_t sp) {
+    stack_t stack = {0};
+    PTICK_SYSCALL(SYS_sigaltstack, NULL, &stack);
+    size_t size = stack.ss_flags & SS_DISABLE ? 0 : stack.ss_size;
+    bool closed_in_handler = closed_at - (uintptr_t)stack.ss_sp < size;
+    if (closed_in_handler != (sp - (uintptr_t)stack.ss_sp < size))
+        return closed_in_handler;
+    return sp >= closed_at;
+}
+
+static void restart_once(void *argument) {
+    if (ptick_alive[0] || RESTART_FAILED)
+        return;
+    ptick_cold(restart_in_child, argument);
+    RESTART_FAILED = !ptick_alive[0];
+}
+
+bool ptick_ensure_image(void) {
+    if (!ptick_alive[0] && restart_in_child && !RESTART_FAILED)
+        ptick_cold_locked(RESTART_LOCK, restart_once, NULL);
+    return ptick_alive[0];
+}
+
+/* The regions that were open at a fork end in the child too, and are no unmatched ends. */
+static void inherit_regions(struct recorder *child, const struct recorder *parent) {
+    for (const struct frame *frame = parent->root + 1; frame <= parent->top; frame++) {
+        if (ptick_frame_is_call(frame))
+            continue;
+        struct node *ghost = ptick_tree_ghost(&child->tree, 0, ptick_node_probe(frame->node));
+        if (ghost && ptick_recorder_reserve(child))
+            ptick_frames_push(child, ghost, ROOT_SP);
+    }
+}
+
+static struct recorder *own_recorder(void) {
+    if (is_recorder(ptick_this_recorder))
+        return ptick_this_recorder;
+    /* Until the thread's pointer is set, a signal handler would attach a second time. */
+    uint64_t signals = ptick_signals_block();
+    struct recorder *before = ptick_this_recorder, *recorder = NULL;
+    if (is_recorder(before)) {
+        recorder = before;
+    } else if (ptick_cold(attach, &recorder) && recorder) {
+        if (before != PTICK_NO_RECORDER_YET)
+            inherit_regions(recorder, before);
+        ptick_this_recorder = recorder;
+    }
+    ptick_signals_restore(signals);
+    return recorder;
+}
+
+struct recorder *ptick_recorder_hold_slowly(uintptr_t sp) {
+    if (ptick_this_recorder == PTICK_INSIDE_PTICK || !ptick_ensure_image())
+        return NULL;
+    struct recorder *lane = own_recorder();
+    for (int depth = 1; lane; lane = lane->nested, depth++) {
+        if (lane->gate != GATE_OPEN && was_left_closed(lane->gate, sp))
+            lane->gate = GATE_OPEN;
+        if (ptick_recorder_try_hold(lane, sp))
+            return lane;
+        if (!lane->nested && depth < MOST_NESTED)
+            ptick_cold(add_nested, lane);
+    }
+    return NULL;
+}
+
+void ptick_count_without_recorder(struct probe *probe) {
+    if (ptick_this_recorder != PTICK_INSIDE_PTICK && ptick_alive[0] && !probe->id.hidden &&
+        !(ptick_image->control & (PTICK_PAUSED | PTICK_DELAYED)))
+        ptick_probe_spill(probe, PTICK_SHORT_OF_MEMORY, 1);
+}
+
+void ptick_threads_start(void (*restart)(void *), void (*at_end)(struct recorder *)) {
+    restart_in_child = restart;
+    at_thread_end = at_end;
+    has_end_key = !pthread_key_create(&end_key, on_thread_end) && end_key < KEYS_WITHOUT_ALLOCATION;
+    PTICK_SYSCALL(SYS_madvise, ptick_alive, sizeof ptick_alive, MADV_WIPEONFORK);
+}
+
+void ptick_threads_go(void) {
+    atomic_thread_fence(memory_order_release);
+    ptick_alive[0] = GATE_OPEN;
+}
+
+void ptick_each_tree(void (*visit)(struct tree *, void *), void *context) {
+    ptick_lock(&ptick_fold_lock);
+    for (struct recorder *recorder = recorders; recorder; recorder = recorder->next)
+        for (struct recorder *lane = recorder; lane; lane = lane->nested)
+            visit(&lane->tree, context);
+    for (size_t i = 0; ptick_folded_tree(i); i++)
+        visit(ptick_folded_tree(i), context);
+    ptick_unlock(&ptick_fold_lock);
+}
+
+void ptick_threads_after_fork(void) {
+    /* The thread that forked need not be the one that finds out. */
+    for (struct recorder *recorder = recorders; recorder; recorder = recorder->next)
+        recorder->gate = GATE_STALE;
+    recorders = NULL;
+    ptick_fold_after_fork();
+}

@@ -1,0 +1,37 @@
+/* threads.h: which recorder a thread works on, from its first hooked call to its end. */
+#pragma once
+
+#include "preload/record/recorder.h"
+
+struct recorder *ptick_recorder_hold_slowly(uintptr_t sp);
+
+/* This thread's recorder, with its gate closed until ptick_recorder_release. NULL inside ptick,
+ * before the start, or without memory. `sp` is the caller's stack pointer. Safe on the hot path. */
+static inline struct recorder *ptick_recorder_hold(uintptr_t sp) {
+    struct recorder *recorder = ptick_this_recorder;
+    return ptick_recorder_try_hold(recorder, sp) ? recorder : ptick_recorder_hold_slowly(sp);
+}
+
+/* For a call that got no recorder: count it, unless it is ptick's own. */
+void ptick_count_without_recorder(struct probe *probe);
+
+/* In a forked child that has no image yet, make one. False if there is none to be had. */
+bool ptick_ensure_image(void);
+
+/* Read the calling thread's name again, or tell that of another. Safe on the hot path. */
+void ptick_thread_reread_name(void);
+void ptick_thread_renamed(uintptr_t thread, const char *name);
+
+/* The rest is for cold sections. */
+
+/* `restart` makes a forked child's image. `at_end` runs on each thread as it ends, not cold. */
+void ptick_threads_start(void (*restart)(void *), void (*at_end)(struct recorder *));
+
+/* Open the gates of the image, once it is there. */
+void ptick_threads_go(void);
+
+/* Visit all trees, while no thread is folded. Their owners may be writing to them. */
+void ptick_each_tree(void (*visit)(struct tree *, void *), void *context);
+
+/* Leave the parent's recorders behind. */
+void ptick_threads_after_fork(void);

@@ -1,0 +1,133 @@
+/* tree.h: one thread's call tree, and the table that finds things in it.
+ *
+ * Only its owner touches a tree. Everything here is safe on the hot path, and returns NULL when
+ * memory has run out. */
+#pragma once
+
+#include "preload/arch/offsets.h"
+#include "preload/record/probe.h"
+
+/* The start of everything in the table. */
+struct key {
+    struct key *collision;
+    uintptr_t site; /* a return address, or one of the KEY_ values */
+    const void *probe, *parent;
+};
+
+enum { KEY_PATH = 1, KEY_LOCAL, KEY_MARKER, KEY_FUNCTION };
+
+/* Added to the site of nodes that the trampolines must not find. */
+#define SITE_SAMPLED ((uintptr_t)1 << 63)
+#define SITE_GHOST ((uintptr_t)1 << 62)
+
+struct path {
+    struct key key;
+    struct path *up;      /* NULL for the root */
+    struct node *callees; /* the nodes that have this as their key's parent */
+    struct path *folded;  /* its twin, while the tree is folded into another */
+    uint32_t number;
+    struct ptick_arena_path shown;
+};
+
+/* What a thread keeps for a probe, wherever it is called. */
+struct local {
+    struct key key;
+    uint32_t drawn;      /* calls so far, until sampling starts */
+    uint32_t slow_count; /* how many of `slow_calls` are in use */
+    uint64_t threshold;  /* a longer call is one of the slowest */
+    uint64_t longest_with_stack;
+    struct ptick_arena_slow_call *slow_calls[];
+};
+
+/* A ghost is a node for calls that are followed to their end but not recorded. It is outside the
+ * tree, and has no `path`. */
+struct node {
+    struct key key;
+    struct path *path;
+    uintptr_t stub;
+    uint64_t reach;        /* `verified` if the fast paths may begin calls here, else 0 */
+    uint64_t caller_start; /* of the enclosing call that the base_ fields belong to */
+    uint64_t quiet_span;   /* durations in [min, min + this) can end on the fast paths */
+    struct ptick_arena_node shown;
+    uint64_t base_sum, base_begun;
+    int64_t skip;      /* calls to count before the next one is timed */
+    uint64_t verified; /* the enclosing frame was seen to be live this far up the stack */
+    struct node *next_callee;
+    struct local *local;
+    const struct hook *hook; /* the latest to come this way; NULL for markers */
+    uintptr_t return_to;     /* the real return address */
+};
+
+struct tree {
+    struct key **buckets;
+    uintptr_t mask; /* in bytes */
+    size_t count;
+    struct ptick_arena_thread *thread;
+    struct ptick_arena_path **paths_end;
+    struct ptick_arena_node **nodes_end;
+    uint32_t path_count;
+    struct path root;
+};
+
+#define PTICK_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define PTICK_EACH_NODE(item, tree)                                                                \
+    for (struct node *item = ptick_node_of((tree)->thread->nodes); item;                           \
+         item = ptick_node_of(item->shown.next))
+
+static inline struct node *ptick_node_of(struct ptick_arena_node *shown) {
+    return shown ? PTICK_CONTAINER(shown, struct node, shown) : NULL;
+}
+
+static inline struct probe *ptick_node_probe(const struct node *node) {
+    return (struct probe *)node->key.probe;
+}
+
+static inline uintptr_t ptick_node_site(const struct node *node) {
+    return node->key.site & ~(SITE_SAMPLED | SITE_GHOST);
+}
+
+static inline struct key **ptick_tree_bucket(const struct tree *tree, uintptr_t site,
+                                             const void *probe, const void *parent) {
+    uintptr_t hash = (site + (uintptr_t)probe + (uintptr_t)parent) * KEY_MULTIPLIER >> KEY_SHIFT;
+    return (struct key **)((char *)tree->buckets + (hash & tree->mask));
+}
+
+static inline void *ptick_tree_find(const struct tree *tree, uintptr_t site, const void *probe,
+                                    const void *parent) {
+    struct key *key = *ptick_tree_bucket(tree, site, probe, parent);
+    while (key && PTICK_UNLIKELY(key->site != site || key->probe != probe || key->parent != parent))
+        key = key->collision;
+    return key;
+}
+
+/* Also lists its thread in the image. */
+bool ptick_tree_init(struct tree *tree);
+
+/* The key must be filled in. */
+void ptick_tree_insert(struct tree *tree, struct key *key);
+
+/* Whether a call of `probe` under `parent` is recursive. Means nothing under a detached path. */
+bool ptick_path_encloses(const struct path *parent, const struct probe *probe);
+
+/* The path of a call of `probe` under `parent`. NULL also if `parent` is detached. */
+struct path *ptick_tree_path(struct tree *tree, struct path *parent, struct probe *probe);
+
+/* The stand-in for paths that there is no room for. */
+struct path *ptick_tree_detached_path(struct tree *tree, struct probe *probe, bool recursive);
+
+/* The node for calls from `site` on `path`. `parent` is the path that they were made under, or
+ * `path` itself if that is detached. */
+struct node *ptick_tree_node(struct tree *tree, uintptr_t site, struct path *parent,
+                             struct path *path);
+
+/* The node for what has no call site or no place in the tree: tallies, spans, counters. */
+struct node *ptick_tree_root_node(struct tree *tree, struct probe *probe, uintptr_t site_flags);
+
+struct node *ptick_tree_ghost(struct tree *tree, uintptr_t site, struct probe *probe);
+
+struct ptick_arena_series *ptick_node_series(struct node *node, uint32_t measure);
+
+/* Forget the numbers, and keep the shape for next time. */
+void ptick_node_clear(struct node *node);
+void ptick_tree_clear(struct tree *tree);

@@ -1,0 +1,4 @@
+/* heap.h: the preload's side of core/memory.h. For cold sections only. */
+#pragma once
+
+void ptick_heap_after_fork(void);

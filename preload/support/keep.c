@@ -1,0 +1,40 @@
+#include "preload/support/keep.h"
+
+#include "preload/support/sys.h"
+
+#define BLOCK_SIZE ((size_t)256 << 10)
+#define LINE 64
+
+struct block {
+    _Atomic size_t used;
+};
+
+static struct block *_Atomic current;
+
+static void *carve(struct block *block, size_t size) {
+    size_t used = atomic_load(&block->used), start;
+    do {
+        start = size % LINE ? used : ptick_round_up(used, LINE);
+        if (start + size > BLOCK_SIZE)
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&block->used, &used, start + size));
+    return (char *)block + start;
+}
+
+void *ptick_keep(size_t size) {
+    size = ptick_round_up(size, 16);
+    if (size > BLOCK_SIZE / 4)
+        return ptick_sys_map(size);
+    for (;;) {
+        struct block *block = atomic_load(&current);
+        void *memory = block ? carve(block, size) : NULL;
+        if (memory)
+            return memory;
+        struct block *fresh = ptick_sys_map(BLOCK_SIZE);
+        if (!fresh)
+            return NULL;
+        fresh->used = LINE;
+        if (!atomic_compare_exchange_strong(&current, &block, fresh))
+            PTICK_SYSCALL(SYS_munmap, fresh, BLOCK_SIZE);
+    }
+}

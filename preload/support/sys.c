@@ -1,0 +1,61 @@
+#include "preload/support/sys.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
+
+enum { FREE, HELD, CONTENDED };
+
+void *ptick_sys_map(size_t size) {
+    return ptick_sys_address(PTICK_SYSCALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+}
+
+uint64_t ptick_signals_block(void) {
+    /* The kernel kills a process that raises one of these while it is blocked. */
+    uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGTRAP);
+    uint64_t blocked = ~faults, before = 0;
+    PTICK_SYSCALL(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
+void ptick_signals_restore(uint64_t mask) {
+    PTICK_SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
+
+bool ptick_sys_readable(uintptr_t address) {
+    /* The kernel reads the mask before it rejects the operation, and sandboxes allow this call. */
+    return address && PTICK_SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, 8) != -EFAULT;
+}
+
+uint64_t ptick_sys_limit(int resource) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    PTICK_SYSCALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+bool ptick_lock_try(struct lock *lock) {
+    uint32_t expected = FREE;
+    return atomic_compare_exchange_strong(&lock->state, &expected, HELD);
+}
+
+void ptick_lock(struct lock *lock) {
+    if (ptick_lock_try(lock))
+        return;
+    while (atomic_exchange(&lock->state, CONTENDED) != FREE)
+        PTICK_SYSCALL(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, CONTENDED, NULL);
+}
+
+void ptick_unlock(struct lock *lock) {
+    if (atomic_exchange(&lock->state, FREE) == CONTENDED)
+        PTICK_SYSCALL(SYS_futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+bool ptick_lock_recover(struct lock *lock) {
+    return atomic_exchange(&lock->state, FREE) != FREE;
+}
