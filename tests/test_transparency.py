@@ -1,8 +1,9 @@
 """Ordinary programs behave the same under ptick, and their calls are counted exactly.
 
-A case is a folder of tests/transparency with sources and a case.json:
+A case is a folder of tests/transparency. Its files are laid over those of common/, and its
+case.json has:
   about    what the program does
-  sources  optional: the case whose sources it uses
+  sources  optional: another case, whose files go in between
   needs    optional: what the machine must have, each with a shell command that checks it
   build    shell command, run in a copy of the sources
   run      argument vector, started in that copy
@@ -14,7 +15,6 @@ A case is a folder of tests/transparency with sources and a case.json:
 import functools
 import json
 import re
-import shutil
 import tempfile
 
 import pytest
@@ -28,9 +28,10 @@ class Case:
     def __init__(self, name):
         self.spec = json.loads((CASES / name / "case.json").read_text())
         self.check_needs()
-        sources = CASES / self.spec.get("sources", name)
-        key = self.spec, sorted((path.name, path.read_bytes()) for path in sources.iterdir())
-        self.folder = cached(name, key, functools.partial(self.build, sources))
+        self.files = {path.name: path.read_bytes()
+                      for layer in ("common", self.spec.get("sources", name), name)
+                      for path in sorted((CASES / layer).iterdir())}
+        self.folder = cached(name, self.files, self.build)
         self.status, self.output, errors = self.run()
         assert self.status == self.spec["exit"], f"the plain run failed: {errors}"
 
@@ -40,8 +41,9 @@ class Case:
             if execute(["sh", "-c", command], env=clean_environment()).returncode != 0:
                 pytest.skip(f"needs {what}")
 
-    def build(self, sources, folder):
-        shutil.copytree(sources, folder, dirs_exist_ok=True)
+    def build(self, folder):
+        for name, contents in self.files.items():
+            (folder / name).write_bytes(contents)
         result = execute(["sh", "-c", self.spec["build"]], cwd=folder, env=clean_environment())
         assert result.returncode == 0, result.stderr
 
