@@ -8,6 +8,7 @@
 #define TIGHT_COLUMNS 90 /* below which a table has "218ms" for "218 ms" */
 #define SHORTEST_COMMAND 16
 #define LONGEST_COMMAND 100
+#define LONGEST_FOLDER 12 /* a longer one would crowd out the program's name */
 
 void ptick_page_title(struct ptick_page *page, const char *title) {
     ptick_text_puts(page->out, "\n");
@@ -44,9 +45,11 @@ static void describe_command(struct ptick_text *out, const struct ptick_record *
     if (!record->command.count)
         ptick_printable_add(out, record->program);
     PTICK_EACH (word, &record->command) {
-        const char *quote = !**word || strpbrk(*word, " ;|&<>") ? "'" : "";
+        const char *slash = word == record->command.items ? strrchr(*word, '/') : NULL;
+        const char *text = slash && slash - *word > LONGEST_FOLDER ? slash + 1 : *word;
+        const char *quote = !*text || strpbrk(text, " ;|&<>") ? "'" : "";
         ptick_text_printf(out, "%s%s", out->length ? " " : "", quote);
-        ptick_printable_add(out, *word);
+        ptick_printable_add(out, text);
         ptick_text_puts(out, quote);
     }
 }

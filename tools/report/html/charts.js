@@ -40,7 +40,7 @@ function sparkline(probe, axis) {
     probe.timed ? barsOf(binsOf(probe, axis, 44), box) : null);
 }
 
-const PLOT = { left: 48, bottom: 138, width: 410, height: 104 };
+const PLOT = { left: 48, bottom: 170, width: 400, height: 134 };
 const plotX = (fraction) => PLOT.left + fraction * PLOT.width;
 const plotY = (fraction) => PLOT.bottom - fraction * PLOT.height;
 const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
@@ -64,7 +64,7 @@ function decadeRules(axis, rule) {
 }
 
 const chart = (caption, ...parts) =>
-  svg("svg", { class: "chart", viewBox: "0 0 480 158", role: "img", "aria-label": caption },
+  svg("svg", { class: "chart", viewBox: "0 0 480 190", role: "img", "aria-label": caption },
     svg("text", { class: "caption", x: 0, y: 16 }, caption), ...parts);
 
 function histogram(probe) {

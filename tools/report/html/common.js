@@ -38,12 +38,13 @@ const titleOf = (probe) => (probe.group ? `${probe.title} (${probe.group})` : pr
 const totalOf = (probe) => probe.estimated_total_ns ?? probe.total_ns;
 const isEstimate = (probe) => totalOf(probe) !== probe.total_ns;
 
-// A name has the same colour everywhere.
+// A probe has the same colour everywhere. The golden angle keeps the largest ones far apart.
+const hues = new Map();
 function hueOf(name) {
-  let hash = 0;
-  for (const character of name) hash = (hash * 31 + character.codePointAt(0)) % 9973;
-  return (hash * 47) % 360;
+  if (!hues.has(name)) hues.set(name, Math.round(212 + hues.size * 137.5) % 360);
+  return hues.get(name);
 }
+for (const probe of report.probes) hueOf(probe.title);
 
 // The entries of a <dl>, from [term, description] pairs. Empty descriptions are left out.
 const pairs = (list) =>

@@ -7,12 +7,14 @@ function frameText(frame) {
 
 function slowCall(probe, call) {
   const process = report.processes[call.process];
-  const parts = [{ name: probe.title, ns: call.self_ns }, ...call.children];
   const shareOf = (part) => part.ns / (call.ns || 1);
+  const children = call.children.filter((child, i) => !i || shareOf(child) >= 0.01)
+    .map((child) => (child.split ? { ...child, name: `${child.name} [${child.split}]` } : child));
+  const parts = [{ name: probe.title, ns: call.self_ns }, ...children];
   const shares = parts.map((part) =>
     html("span", { style: `--hue:${hueOf(part.name)};width:${shareOf(part) * 100}%`, title: part.name }));
   const spent = parts.map((part, i) => i
-    ? `${percent(shareOf(part))} ${part.name}${part.split ? ` [${part.split}]` : ""} in ${plural(part.calls, "call")}`
+    ? `${percent(shareOf(part))} ${part.name} in ${plural(part.calls, "call")}`
     : `${percent(shareOf(part))} self`);
   const frames = call.stack.length ? call.stack : [call.site].filter(Boolean);
   const measures = Object.entries(call.measures).map(([name, value]) => `${name} ${measure(name, value)}`);
