@@ -8,8 +8,8 @@
 #include "core/codec.h"
 
 #define UNPROFILED_EXEC                                                                            \
-    " went on to run a program that was not profiled: it is static or setuid, or was started "     \
-    "without ptick's environment"
+    " went on to run a program that was not profiled: it is static or setuid, lost ptick's "       \
+    "environment, or could not reach the collector"
 
 static void copy_record(const struct ptick_record *from, struct ptick_record *record) {
     struct ptick_text bytes = {0};

@@ -122,8 +122,9 @@ static int serve(struct job *job) {
     if (!autosave)
         return PTICK_EXIT_USAGE;
     if (!job->settings.quiet)
-        ptick_diag("collecting at %s into %s%s%s", ptick_collector_socket(job->collector),
-                   job->path, job->metrics ? ", serving " : "",
+        ptick_diag("collecting at %s into %s%s%s%s", ptick_collector_socket(job->collector),
+                   job->path, ptick_recording_exists(job->path) ? " (adding to what it holds)" : "",
+                   job->metrics ? ", serving " : "",
                    job->metrics ? ptick_metrics_url(job->metrics) : "");
     serve_until_stopped(job->base);
     ptick_autosave_destroy(autosave);

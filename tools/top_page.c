@@ -1,6 +1,7 @@
 #include "tools/top_page.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "core/naming.h"
 #include "core/page.h"
@@ -18,7 +19,11 @@ enum {
 };
 
 static struct ptick_human rate(const struct ptick_top_board *board, uint64_t calls) {
-    return ptick_human_scaled((double)calls * 1e9 / PTICK_MAX(board->period_ns, 1));
+    double a_second = (double)calls * 1e9 / PTICK_MAX(board->period_ns, 1);
+    struct ptick_human human = ptick_human_scaled(a_second);
+    if (calls && a_second < 10) /* a rare call must not read as none */
+        snprintf(human.text, sizeof human.text, "%.2g", a_second);
+    return human;
 }
 
 static void write_period(struct ptick_text *out, const struct ptick_top_board *board, bool utf8) {
@@ -157,7 +162,10 @@ static void write_histogram(struct ptick_page *page, const struct ptick_figures 
     size_t from = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "from");
     size_t calls = ptick_table_column(&table, PTICK_COLUMN_FIGURE, "calls");
     size_t bars = ptick_table_column(&table, PTICK_COLUMN_FIXED, "histogram");
-    for (int i = 0; i < BARS; i++) {
+    int used = BARS;
+    while (used > 1 && !counts[used - 1])
+        used--;
+    for (int i = 0; i < used; i++) {
         struct ptick_text bar = {0};
         for (int n = (int)ceil(BAR_WIDTH * (double)counts[i] / (double)tallest); n > 0; n--)
             ptick_text_puts(&bar, page->terminal.utf8 ? "█" : "#");
