@@ -1,11 +1,13 @@
 """The fixtures of the end-to-end tests. harness.py describes what they give."""
+import contextlib
 import tempfile
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("collecting", "harness")
 
+import collecting  # noqa: E402
 import harness  # noqa: E402
 
 
@@ -20,3 +22,10 @@ def ptick(tmp_path):
 def program():
     """harness.compile_program"""
     return harness.compile_program
+
+
+@pytest.fixture
+def lab(ptick):
+    """A collecting.Lab around that Ptick."""
+    with contextlib.closing(collecting.Lab(ptick)) as lab:
+        yield lab

@@ -1,0 +1,105 @@
+"""Nothing is lost, however a process ends and whatever becomes of its collector."""
+import os
+import signal
+
+import pytest
+
+from collecting import COUNTED, as_root, calls, state, until
+
+ENDINGS = [
+    (["exit=3"], "exit", 3, None),
+    (["_exit=4"], "exit", 4, None),
+    (["crash"], "killed", None, signal.SIGABRT),
+    (["raise=9"], "killed", None, signal.SIGKILL),
+    (["close", "call=0", "raise=9"], "killed", None, signal.SIGKILL),
+    (["close"], "exit", 0, None),
+]
+
+
+@pytest.mark.parametrize("words, end, code, number", ENDINGS)
+def test_every_finished_call_survives(lab, words, end, code, number):
+    result = lab.run("call=1000", *words)
+    report = lab.report()
+    (process,) = report["processes"]
+    assert result.returncode == (128 + number if number else code)
+    assert (process["end"], process["exit_code"], process["signal"]) == (end, code, number)
+    assert (report.probe(COUNTED)["timed"], report["warnings"]) == (1000, [])
+
+
+def test_the_call_that_was_open_shows(lab):
+    lab.run("raise=9", options=["-e", "raise"])
+    assert lab.report().probe("raise")["open"] == 1
+
+
+def test_each_image_of_an_exec_chain_counts_once(lab):
+    lab.run("call=1", "exec", lab.errand, "call=10", "exec", lab.errand, "call=100", "exit=2")
+    report = lab.report()
+    assert [p["end"] for p in report["processes"]] == ["exec", "exec", "exit"]
+    assert (calls(report), report["warnings"]) == (111, [])
+
+
+@as_root
+@pytest.mark.parametrize("step", ["setuid=65534", "chroot"])
+@pytest.mark.parametrize("rest", [
+    ["call=10"], ["call=10", "raise=9"], ["fork=1", "call=10", "raise=9"],
+    ["fork", "fork", "nap=50", "call=10"],
+])
+def test_processes_cut_off_from_the_socket_still_count(lab, step, rest):
+    lab.run("call=1", step, *rest)
+    report = lab.report()
+    assert calls(report) == 11
+    assert len(report["processes"]) == 1 + sum(word.startswith("fork") for word in rest)
+    assert "running" not in [p["end"] for p in report["processes"]]
+
+
+def test_two_thousand_short_processes(lab):
+    lab.run("brood=2000")
+    report = lab.report()
+    assert (calls(report), report["warnings"]) == (2000, [])
+    assert len(report["processes"]) == 2001
+
+
+def test_more_live_processes_than_the_collector_has_descriptors(lab):
+    script = f"for i in $(seq 80); do {lab.errand} call=1 nap=500 raise=9 & done 2>&-; wait"
+    lab.ptick.execute("prlimit", "--nofile=64", lab.ptick.path, "run", "-qe", COUNTED,
+                      "sh", "-c", script)
+    report = lab.report()
+    assert (calls(report), report["warnings"]) == (80, [])
+
+
+@pytest.mark.parametrize("offset", [0, 64, 256, 1024, 4096])
+def test_a_scribbled_arena_costs_only_its_process(lab, offset):
+    lab.run("call=5", "fork=1", f"scribble={offset}")
+    report = lab.report("--by", "process")
+    assert sorted(p["end"] for p in report["processes"]) == ["exit", "killed"]
+    (parent,) = [p["pid"] for p in report["processes"] if p["end"] == "exit"]
+    assert report.calls(COUNTED, pid=parent) == 5
+    assert offset > 64 or "wrote over its arena" in report["warnings"][0]
+
+
+def test_a_stopped_collector_delays_once_and_counts_nothing_twice(lab):
+    collector = lab.collect()
+    collector.send_signal(signal.SIGSTOP)
+    until(lambda: state(collector.pid) == "T")
+    stalled = lab.socket.with_name("collector.sock.stalled")
+    for _ in range(3):
+        assert lab.preloaded("call=5").finish() == 0 and stalled.exists()
+    files = list(lab.folder.glob("ptick.*.prof"))
+    assert calls(lab.report(*files)) == 15
+    collector.send_signal(signal.SIGCONT)
+    until(lambda: not stalled.exists())
+    assert lab.preloaded("call=1").finish() == 0
+    assert calls(lab.report(lab.stop(collector), *files)) == 16
+
+
+def test_a_killed_run_leaves_the_program_whole_and_its_numbers_in_a_file(lab):
+    run = lab.start_run("serve")
+    pid = run.ask()
+    run.ask(5)
+    run.kill()
+    run.wait()
+    assert run.ask(5) == pid
+    run.stdin.close()
+    until(lambda: state(pid) in "Z-")
+    (name,) = os.listdir(lab.folder)
+    assert calls(lab.report(name)) == 10
