@@ -18,6 +18,16 @@ bool ptick_is_own_address(uintptr_t address) {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end;
 }
 
+void ptick_describe_own_object(struct object *object) {
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)__ehdr_start;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(__ehdr_start + header->e_phoff);
+    object->start = (uintptr_t)__ehdr_start;
+    object->end = (uintptr_t)_end;
+    for (int i = 0; i < header->e_phnum; i++)
+        if (segments[i].p_type == PT_GNU_EH_FRAME)
+            object->unwind_index = object->start + segments[i].p_vaddr;
+}
+
 /* Threads that race here publish it twice, which readers do not mind. */
 uint32_t ptick_object_publish(struct object *object) {
     if (__atomic_load_n(&object->epoch, __ATOMIC_ACQUIRE) == ptick_epoch)

@@ -39,6 +39,9 @@ struct object *ptick_object_at(uintptr_t address);
 /* Whether an address is in libptick.so. */
 bool ptick_is_own_address(uintptr_t address);
 
+/* Set the range and the unwind index to those of libptick.so. */
+void ptick_describe_own_object(struct object *object);
+
 /* The object's number in the image, or 0 without room. */
 uint32_t ptick_object_publish(struct object *object);
 

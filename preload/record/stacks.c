@@ -33,12 +33,16 @@ static struct {
                         void *);
 } unwinder;
 
+/* A walk starts in ptick's own frames, and the list of objects leaves ptick out. */
+static struct object own_object;
+
 /* libunwind has locks of its own, and this tells a forked child whether one may be held. */
 static struct lock lock;
 
 static int find_function(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                          int need_unwind_info, void *walk) {
-    const struct object *object = ptick_object_at(address);
+    const struct object *object =
+        ptick_is_own_address(address) ? &own_object : ptick_object_at(address);
     if (!object || !object->unwind_index || !ptick_sys_readable(object->unwind_index))
         return -UNW_ENOINFO;
     const uint8_t *header = (const uint8_t *)object->unwind_index;
@@ -105,6 +109,7 @@ static void start_without_pipe(void) {
 }
 
 void ptick_stacks_load(void) {
+    ptick_describe_own_object(&own_object);
     void *library = dlopen(PTICK_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         ptick_warn("no stacks were taken: %s", dlerror());
