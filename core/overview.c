@@ -106,7 +106,7 @@ static void survey_cost(struct ptick_overview *overview, const struct ptick_prof
         overview->sample = PTICK_MAX(overview->sample, record->sample);
         PTICK_EACH (node, &record->nodes) {
             counting |= record->sample == 0;
-            timing |= record->sample > 0 || node->time.count;
+            timing |= record->sample > 0;
             overview->timed_calls += stamped_calls(node);
             overview->counted_calls += node->untimed;
             overview->cost_ns += ptick_node_cost_ns(record, node);
@@ -127,6 +127,8 @@ static char *describe_refusals(const struct ptick_hook_status *hook) {
     struct ptick_text text = {0};
     const struct ptick_refusal **refusals = hook->refusals.items;
     size_t next = 0, count = hook->refusals.count;
+    if (count == 1 && strcmp(refusals[0]->name, hook->pattern) == 0)
+        return ptick_strdup(refusals[0]->why);
     for (int reason = 0; reason < REASONS_SHOWN && next < count; reason++) {
         size_t first = next;
         ptick_text_puts(&text, reason ? "; " : "");

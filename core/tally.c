@@ -98,8 +98,10 @@ static void add_spread(struct sums *sums, const struct ptick_hist *time, double 
     figures->timed += time->count;
 }
 
-static void add_total(struct sums *sums, const struct ptick_node *node, bool recursive,
-                      double tick_ns) {
+static void add_total(struct sums *sums, const struct ptick_record *record,
+                      const struct ptick_node *node, double tick_ns) {
+    const struct ptick_path *path = &record->paths.items[node->path];
+    bool recursive = path->recursive;
     uint64_t ticks = recursive ? 0 : node->time.sum;
     double ns = (double)ticks * tick_ns;
     sums->figures.outermost += recursive ? 0 : node->time.count;
@@ -110,7 +112,10 @@ static void add_total(struct sums *sums, const struct ptick_node *node, bool rec
         sums->exact_ns += ns;
         return;
     }
-    sums->drawn_ns += ns * node->weight;
+    /* One freak call in the sample must not stand for more time than its threads had. */
+    double available_ns =
+        (double)record->wall_ns * (double)record->threads.items[path->thread].count;
+    sums->drawn_ns += PTICK_MIN(ns * node->weight, PTICK_MAX(ns, available_ns));
     sums->drawn_weight += (double)node->time.count * node->weight;
     sums->drawn += (double)node->time.count;
 }
@@ -155,7 +160,7 @@ void ptick_tally_add(struct ptick_tally *tally, const struct ptick_record *recor
     figures->nested_cost_ns += recursive ? 0 : nested_cost_ns;
     add_buckets(tally, node, hz);
     add_spread(&tally->sums, &node->time, 1e9 / hz);
-    add_total(&tally->sums, node, recursive, 1e9 / hz);
+    add_total(&tally->sums, record, node, 1e9 / hz);
 }
 
 static double estimate_total(const struct sums *sums) {

@@ -92,6 +92,12 @@ def test_samples_are_weighted_and_marked(ptick):
     assert "~30.0 µs" in shown and "one call in 10" in shown and "untimed" not in shown
 
 
+def test_one_freak_sample_is_not_multiplied_past_the_wall_time(ptick):
+    record = Record(sample=10, wall_ns=50_000)
+    record.calls("f", [100] * 19 + [30_000], weight=10, untimed=180)
+    assert ptick.report(save(ptick, record)).probe("f")["estimated_total_ns"] == 50_000
+
+
 def test_a_measure_can_fall(ptick):
     record = Record()
     record.calls("f", [1] * 4, measures={"heap_bytes": [-200, -100, -50, 20]})

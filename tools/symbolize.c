@@ -148,11 +148,23 @@ static char *function_at(struct symbols *symbols, uint64_t address) {
     return ptick_strdup(ptick_names_shown(&symbols->names));
 }
 
+/* A marker's call is made by an inlined function of ptick.h, where nobody wants to be sent. */
+static void drop_marker_frames(struct ptick_location *location) {
+    struct ptick_source_frame *frames = location->frames.items;
+    while (location->frames.count > 1 && frames->file &&
+           strcmp(basename(frames->file), "ptick.h") == 0) {
+        ptick_free(frames->function);
+        ptick_free(frames->file);
+        memmove(frames, frames + 1, --location->frames.count * sizeof *frames);
+    }
+}
+
 static void resolve(struct symbols *symbols, const struct request *request) {
     struct ptick_location *location = request->location;
     uint64_t call = location->offset - 1;
     if (request->wants_lines && symbols->lines)
         ptick_source_lines_find(symbols->lines, call, location);
+    drop_marker_frames(location);
     char *function = function_at(symbols, call);
     if (!function)
         return;
