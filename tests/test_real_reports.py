@@ -1,0 +1,57 @@
+"""Reports on real runs, and on the profile that the first release made of one."""
+import re
+import shutil
+
+from harness import TESTS
+
+SOURCE = (TESTS / "programs/one_slow_call.c").read_text().splitlines()
+CALL_LINE = 1 + next(i for i, line in enumerate(SOURCE) if "the call site" in line)
+FIXTURE = TESTS / "fixtures/version-1.prof"
+
+
+def test_the_slow_call_is_explained_even_once_the_program_is_gone(ptick, program):
+    app = shutil.copy(program("one_slow_call.c"), ptick.folder / "app")
+    ptick.run(app, hooks="lookup,usleep,lokup", options=["-g"])
+    app.unlink()
+    report = ptick.report()
+    (call,) = [call for call in report.probe("lookup")["slowest"] if call["children"]]
+    assert (call["args"][0], call["enclosing"]) == (hex(777777), ["serve"])
+    assert [frame["function"] for frame in call["stack"][:2]] == ["serve", "main"]
+    assert call["site"]["file"].endswith("one_slow_call.c") and call["site"]["line"] == CALL_LINE
+    assert report.probe("serve")["slowest"][0]["site"]["function"] == "serve"
+    assert report.hook("lokup")["detail"] == "did you mean lookup?"
+    shown = ptick("report", "--hist", "lookup", "--slowest").stdout
+    assert re.search(r"usleep \d+% in 1 call\n +args +777777,", shown)
+    assert f"serve (one_slow_call.c:{CALL_LINE})" in shown
+    callers = ptick.report("--by", "caller").probes("lookup")
+    assert {probe["caller"]: probe["calls"] for probe in callers} == {"serve": 10**6, "main": 1}
+    assert ptick.report("--under", "serve").calls("lookup") == 10**6
+
+
+def test_the_bare_preload_prints_the_summary(ptick, program):
+    summary = ptick.preload(program("one_slow_call.c"), hooks="lookup,lokup").result.stderr
+    assert re.search(r"\nlookup +1,000,001 ", summary)
+    assert re.search(r"lokup +not found: did you mean lookup\?", summary)
+
+
+def test_version_1_profiles_still_open(ptick):
+    """Never make this file anew: it stands for the profiles that users have kept."""
+    report = ptick.report(FIXTURE)
+    assert not report["warnings"]
+    assert sorted(process["exit_code"] for process in report["processes"]) == [0, 3]
+    assert [report.hook(name)["status"] for name in ("lookup", "lokup", "fsync", "_start")] == [
+        "measured", "not-found", "never-called", "refused"]
+    lookup = report.probe("lookup", via="entry", object="one_slow_call")
+    assert [lookup[key] for key in ("calls", "total_cycles", "p99_ns", "max_ns")] == [
+        1000001, 580293532, 20.038, 202372412.365]
+    call = lookup["slowest"][0]
+    assert (call["args"][0], call["children"][0]["name"]) == (hex(777777), "usleep")
+    assert [(frame["function"], frame["line"]) for frame in call["stack"][:2]] == [
+        ("serve", 23), ("main", 38)]
+    assert report.probe("save")["measures"]["alloc_bytes"]["total"] == 4096
+    assert report.calls("write", split="file") == 5
+    assert report.calls("file", kind="span") == 1
+    assert report.probe("keys")["value"] == 10**6
+    assert report.probe("never begun")["unmatched"] == 1
+    assert report.calls("collect", action="minor", cause="full") == 1
+    assert len(ptick("report", "--format", "ranges", FIXTURE).stdout.splitlines()) == 10
