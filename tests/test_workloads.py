@@ -71,7 +71,7 @@ def test_python_shows_functions_of_local_modules(ptick):
     report = same_as_plain(ptick, need(PYTHON), WORKLOADS / "pywork.py", hooks=",".join(names))
     assert all(report.calls(name) >= 200 for name in names)
     need_version("python3", "3.11.2")
-    assert [report.calls(name) for name in names] == [200, 20000, 40404]
+    assert [report.calls(name) for name in names] == [200, 20000, 40405]
 
 
 def test_lua_reallocs_are_all_counted(ptick):

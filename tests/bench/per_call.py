@@ -118,7 +118,7 @@ def tracy(rig: Rig):
     except Failed:
         raise Unavailable("there is no network namespace to keep Tracy's client in") from None
     trial = loop(rig, "marker", *offline, "env", "TRACY_NO_INVARIANT_CHECK=1", program="./tracy")
-    yield peer(rig, "Tracy zone, queued for a viewer", trial, loop(rig, "nothing"))
+    yield peer(rig, "Tracy zone, no viewer: its queue grows", trial, loop(rig, "nothing"))
 
 
 ROWS = [calls, markers, counting, scale, ltrace, tracy]

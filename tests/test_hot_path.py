@@ -1,0 +1,50 @@
+"""The instructions of a hooked call in a loop, counted by callgrind. Unlike time, they are steady.
+
+The limits are a tenth above the counts of gcc 12 on x86-64.
+"""
+import platform
+import re
+
+import pytest
+
+from harness import BUILD, ROOT, TESTS, need
+
+CALLS = 20000
+
+
+@pytest.fixture
+def instructions(ptick, program):
+    """The instructions of one more call: the difference between two runs, which cancels set-up."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the limits are those of x86-64")
+    if '"-O2"' not in (BUILD / "meson-info/intro-targets.json").read_text():
+        pytest.skip("the limits are those of a build with -O2")
+    callees = program(TESTS / "bench/callees.c", "-shared", "-fPIC", name="libcallees.so")
+    loops = program(TESTS / "bench/loops.c", f"-I{ROOT}", callees)
+
+    def total(loop, calls, variables):
+        result = ptick.execute(need("valgrind"), "--tool=callgrind", "--trace-children=yes",
+                               "--smc-check=all", "--callgrind-out-file=counts", "env", *variables,
+                               loops, loop, calls)
+        assert result.returncode == 0, result.stderr
+        return int(re.search(r"^summary: (\d+)", (ptick.folder / "counts").read_text(), re.M)[1])
+
+    return lambda loop, *variables: (total(loop, 6 * CALLS, variables)
+                                     - total(loop, CALLS, variables)) / (5 * CALLS)
+
+
+@pytest.mark.parametrize("loop, settings, limit", [
+    ("one", ["PTICK_HOOKS=callee_000@MAIN"], 162),
+    ("one", ["PTICK_HOOKS=callee_000"], 163),
+    ("one", ["PTICK_HOOKS=callee_000", "PTICK_COUNT_ONLY=1"], 41),
+    ("one", ["PTICK_HOOKS=callee_000", "PTICK_SAMPLE=64"], 57),
+    ("marker", ["PTICK_HOOKS=none"], 155),
+], ids=["import", "entry", "count-only", "sample", "marker"])
+def test_a_call_stays_within_its_instructions(ptick, instructions, loop, settings, limit):
+    cost = instructions(loop, f"LD_PRELOAD={ptick.library}", "PTICK_OUTPUT=out.prof", *settings)
+    assert ptick.report("out.prof").calls("region" if loop == "marker" else "callee_000") == CALLS
+    assert cost <= limit
+
+
+def test_a_marker_without_the_preload_is_nearly_free(instructions):
+    assert instructions("marker") <= 8
