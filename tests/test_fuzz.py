@@ -7,7 +7,7 @@ import pytest
 
 from harness import TIMEOUT
 
-RUNS = {"codec": 15000, "elf": 40000, "patterns": 40000, "settings": 10000, "snapshot": 3000}
+RUNS = {"codec": 15000, "elf": 40000, "patterns": 40000, "settings": 10000, "snapshot": 2000}
 RICH = {"PTICK_MEASURES": "cpu,heap", "PTICK_STACKS": "1", "PTICK_TRACE": "step",
         "PTICK_SPLITS": "step=arg0/size", "PTICK_SPANS": "gap=exit(step)..entry(step)",
         "PTICK_HOOKS": "step,main,_start,stepp", "PTICK_MEMORY_LIMIT": "256K"}

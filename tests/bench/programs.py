@@ -37,8 +37,9 @@ def lua(rig: Rig):
     """the lua workload, with realloc, and the report's own estimate of its overhead"""
     def trial(*launcher):
         return rig.seconds(*launcher, need("lua5.4"), WORKLOADS / "alloc.lua")
-    took = compare(rig, trial, "realloc")
-    yield slowdown("lua, realloc", took)
+    yield slowdown("lua, realloc", compare(rig, trial, "realloc"))
+    # The difference is small against the noise, so it gets more rounds.
+    took = rig.interleave({"plain": trial, "ptick": lambda: trial(*ptick_run("-e", "realloc"))}, 4)
     report = rig.report()
     calls = sum(probe["timed"] for probe in report["probes"])
     estimate = calls * report["processes"][0]["clock"]["overhead_ns"] / 1e6
