@@ -6,6 +6,7 @@
 #include "core/printable.h"
 
 #define TIGHT_COLUMNS 90 /* below which a table has "218ms" for "218 ms" */
+#define SHARES_IN_A_LINE 2
 #define SHORTEST_COMMAND 16
 #define LONGEST_COMMAND 100
 #define LONGEST_FOLDER 12 /* a longer one would crowd out the program's name */
@@ -98,12 +99,14 @@ void ptick_page_heading(struct ptick_page *page, const char *file) {
     ptick_text_fini(&facts);
 }
 
-void ptick_slow_call_shares(struct ptick_text *out, const struct ptick_sighting *sighting) {
+static void describe_shares(struct ptick_text *out, const struct ptick_sighting *sighting,
+                            size_t most) {
     const struct ptick_slow_call *call = sighting->call;
     double ticks = (double)PTICK_MAX(call->ticks, 1), rest = ticks - (double)call->self_ticks;
     ptick_text_printf(out, "self %s", ptick_human_percent((double)call->self_ticks / ticks).text);
     PTICK_EACH (share, &call->shares) {
-        if (share > call->shares.items && (double)share->ticks < 0.01 * ticks)
+        size_t shown = (size_t)(share - call->shares.items);
+        if (shown == most || (shown && (double)share->ticks < 0.01 * ticks))
             break;
         ptick_text_puts(out, ", ");
         ptick_probe_title(out, &sighting->record->probes.items[share->probe]);
@@ -114,6 +117,10 @@ void ptick_slow_call_shares(struct ptick_text *out, const struct ptick_sighting 
     }
     if (rest >= 0.01 * ticks)
         ptick_text_printf(out, ", others %s", ptick_human_percent(rest / ticks).text);
+}
+
+void ptick_slow_call_shares(struct ptick_text *out, const struct ptick_sighting *sighting) {
+    describe_shares(out, sighting, SIZE_MAX);
 }
 
 struct slow_line {
@@ -132,7 +139,7 @@ static void describe_slow_call(struct ptick_text *out, const struct ptick_page *
     const struct ptick_slow_call *call = sighting->call;
     double at_ns = ptick_view_at_ns(page->view, sighting->record, call->at_ticks);
     if (call->shares.count) {
-        ptick_slow_call_shares(out, sighting);
+        describe_shares(out, sighting, SHARES_IN_A_LINE);
         ptick_text_puts(out, "; ");
     }
     ptick_text_printf(out, "at %s", ptick_human_time(at_ns, page->terminal.utf8).text);

@@ -3,9 +3,6 @@
 
 #include "tools/report/json.h"
 
-/* Eight buckets in one, 6% wide, are as fine as the charts can draw. */
-#define COARSENESS 3
-
 static const unsigned char page[] = {
 #include "tools/report/html/page_bytes.h"
     0};
@@ -28,7 +25,7 @@ static const char *copy_until(struct ptick_text *out, const char *rest, const ch
 /* With no "<" in it, no name can end the script element. JSON has one only inside strings. */
 static void write_data(struct ptick_text *out, const struct ptick_report *report) {
     struct ptick_text json = {0};
-    ptick_json_report(&json, report, COARSENESS);
+    ptick_json_report(&json, report, true);
     const char *rest = json.data;
     while (strchr(rest, '<')) {
         rest = copy_until(out, rest, "<");

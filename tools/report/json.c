@@ -87,8 +87,13 @@ static void write_imbalance(struct ptick_json_stream *stream, const struct ptick
     PTICK_CLEAR(&list);
 }
 
-void ptick_json_report(struct ptick_text *out, const struct ptick_report *report,
-                       unsigned coarseness) {
+/* Buckets 6% wide are as fine as a chart can draw. Rows far down get 25%, so that a page with tens
+ * of thousands still opens quickly. */
+static unsigned chart_coarseness(size_t position) {
+    return position < 1000 ? 3 : 5;
+}
+
+void ptick_json_report(struct ptick_text *out, const struct ptick_report *report, bool for_charts) {
     const struct ptick_view *view = report->view;
     struct ptick_json_stream stream = {out};
     ptick_json_member(&stream, "schema", json_integer(SCHEMA));
@@ -102,7 +107,8 @@ void ptick_json_report(struct ptick_text *out, const struct ptick_report *report
     ptick_json_list(&stream, "probes");
     ptick_rows rows = ptick_report_rows(report);
     PTICK_EACH (row, &rows)
-        ptick_json_row(ptick_json_next(&stream), view, *row, coarseness);
+        ptick_json_row(ptick_json_next(&stream), view, *row,
+                       for_charts ? chart_coarseness((size_t)(row - rows.items)) : 0);
     PTICK_CLEAR(&rows);
     if (view->options.tree)
         ptick_json_list(&stream, "tree");
@@ -117,6 +123,6 @@ void ptick_json_report(struct ptick_text *out, const struct ptick_report *report
 }
 
 int ptick_format_json(struct ptick_text *out, const struct ptick_report *report) {
-    ptick_json_report(out, report, 0);
+    ptick_json_report(out, report, false);
     return 0;
 }

@@ -3,6 +3,5 @@
 
 #include "tools/report/format.h"
 
-/* See ptick_json_row for `coarseness`. */
-void ptick_json_report(struct ptick_text *out, const struct ptick_report *report,
-                       unsigned coarseness);
+/* `for_charts` makes the histograms coarser, and nothing else. */
+void ptick_json_report(struct ptick_text *out, const struct ptick_report *report, bool for_charts);
