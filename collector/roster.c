@@ -300,8 +300,11 @@ void ptick_roster_encode(const struct ptick_roster *roster, struct ptick_text *o
 }
 
 void ptick_roster_dismiss(struct ptick_roster *roster) {
-    while (roster->members)
-        retire(roster, roster->members, PTICK_FATE_LEFT, -1);
+    while (roster->members) {
+        struct member *member = roster->members;
+        bool watched = member->pidfd >= 0 || member->image.pid > 0;
+        retire(roster, member, watched ? PTICK_FATE_LEFT : PTICK_FATE_ENDED, -1);
+    }
 }
 
 struct ptick_roster *ptick_roster_create(struct event_base *base, struct ptick_server *server,

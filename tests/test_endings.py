@@ -52,6 +52,16 @@ def test_processes_cut_off_from_the_socket_still_count(lab, step, rest):
     assert "running" not in [p["end"] for p in report["processes"]]
 
 
+@as_root
+def test_processes_in_a_pid_namespace_count(lab):
+    if lab.ptick.execute("unshare", "--pid", "--fork", "true").returncode:
+        pytest.skip("pid namespaces are not allowed here")
+    report = lab.ptick.run("unshare", "--pid", "--fork", lab.errand, "call=1", "fork=1", "call=10",
+                           "setuid=65534", "fork=1", "call=100", "raise=9", hooks=COUNTED)
+    assert calls(report) == 111
+    assert "running" not in [p["end"] for p in report["processes"]]
+
+
 def test_two_thousand_short_processes(lab):
     lab.run("brood=2000")
     report = lab.report()

@@ -27,11 +27,17 @@ static void list_processes(processes *all) {
     closedir(listing);
 }
 
+/* As /proc counts, which may be that of an outer pid namespace. */
+static pid_t own_pid(void) {
+    char link[16] = "";
+    return readlink("/proc/self", link, sizeof link - 1) > 0 ? (pid_t)strtol(link, NULL, 10) : -1;
+}
+
 /* Move our descendants to the front, and return how many they are. */
 static size_t gather_descendants(processes *all) {
     size_t found = 0;
     for (size_t done = 0; done <= found; done++) {
-        pid_t parent = done ? all->items[done - 1].pid : getpid();
+        pid_t parent = done ? all->items[done - 1].pid : own_pid();
         for (size_t i = found; i < all->count; i++) {
             struct process process = all->items[i];
             if (process.parent == parent) {
