@@ -77,6 +77,15 @@ static int is_socket_name(const struct dirent *entry) {
     return fnmatch("*.sock", entry->d_name, 0) == 0;
 }
 
+/* A killed run leaves its socket, named by its pid, and no successor would replace it. */
+static void sweep(const char *socket) {
+    struct ptick_listener listener;
+    struct ptick_text ignored = {0};
+    if (ptick_socket_listen(&listener, socket, &ignored) == 0)
+        ptick_socket_close(&listener);
+    ptick_text_fini(&ignored);
+}
+
 /* A stopped collector counts: a command meant for it must not go to another. */
 static void survey(const char *folder, ptick_strings *sockets, ptick_strings *choices) {
     struct dirent **entries = NULL;
@@ -90,6 +99,8 @@ static void survey(const char *folder, ptick_strings *sockets, ptick_strings *ch
             *PTICK_PUSH(choices) =
                 err ? ptick_format("  --socket %s  (does not answer)", socket)
                     : ptick_format("  --socket %s  (pid %d: %s)", socket, status.pid, status.title);
+        } else if (err == -ECONNREFUSED && fnmatch("[0-9]*", entries[i]->d_name, 0) == 0) {
+            sweep(socket);
         }
         ptick_free(socket);
         free(entries[i]);

@@ -130,6 +130,10 @@ def test_ctl_names_the_choices(lab):
     collector.kill()
     collector.wait()
     assert "run -- " in lab.ctl("status")
+    run.kill()
+    run.wait()
+    assert "no collector is running" in lab.ptick("ctl", "status").stderr
+    assert not list(lab.socket.parent.glob(f"{run.pid}.*"))
 
 
 @pytest.mark.parametrize("words, cause", [
