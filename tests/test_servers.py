@@ -21,6 +21,23 @@ http {{
 }}
 """
 
+# Rank R works for R * 20 ms before each of five barriers.
+RANKS = """
+#include <mpi.h>
+#include <unistd.h>
+
+int main(int argc, char **argv) {
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 5; i++) {
+        usleep((useconds_t)rank * 20000);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    return MPI_Finalize();
+}
+"""
+
 
 def test_redis_watched_live_and_killed_under_load(lab):
     need("redis-server", "redis-benchmark", "redis-cli")
@@ -72,7 +89,7 @@ def test_nginx_workers_of_another_user_appear_one_by_one_and_merged(lab):
 
 @pytest.mark.parametrize("launcher", [True, False])
 def test_four_mpi_ranks_write_a_file_each(lab, launcher):
-    ranks = compile_program("ranks.c", compiler="mpicc")
+    ranks = compile_program(RANKS, name="ranks", compiler="mpicc")
     way_in = ([lab.ptick.path, "run", "-q", "-e", "%mpi", "-o", "x.%r.prof", "--"] if launcher else
               ["env", f"LD_PRELOAD={lab.ptick.library}", "PTICK_HOOKS=%mpi",
                "PTICK_OUTPUT=x.%r.prof"])
