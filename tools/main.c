@@ -17,6 +17,7 @@ struct command {
 
 static const struct command commands[] = {
     {"run", ptick_cmd_run, "Profile a command and its descendants"},
+    {"list", ptick_cmd_list, "Show what patterns would hook in a program, without running it"},
     {"collect", ptick_cmd_collect, "Gather from every preloaded process, and serve Prometheus"},
     {"top", ptick_cmd_top, "Watch a running 'run' or 'collect'"},
     {"ctl", ptick_cmd_ctl, "Pause, resume, reset or snapshot a running 'run' or 'collect'"},

@@ -6,6 +6,7 @@ tools_sources = files(
   'cmd_counters.c',
   'cmd_ctl.c',
   'cmd_diff.c',
+  'cmd_list.c',
   'cmd_merge.c',
   'cmd_report.c',
   'cmd_run.c',
@@ -28,6 +29,8 @@ tools_sources = files(
   'launch_fallback.c',
   'launch_signals.c',
   'launch_watch.c',
+  'list/dependencies.c',
+  'list/listing.c',
   'locate.c',
   'options.c',
   'output_file.c',
@@ -70,6 +73,7 @@ tools_dependencies = [
   dependency('jansson'),
   dependency('ncursesw'),
   dependency('libdw'),
+  plan_dep,
 ]
 
 # locate.c finds the library from the executable, so that a prefix can be moved.

@@ -59,18 +59,32 @@ static bool is_in_category(const struct probe *open, const void *category) {
     return ptick_equal(open->id.labels[PTICK_LABEL_CATEGORY], category);
 }
 
-void ptick_region_pop(const char *category, struct caller caller) {
+bool ptick_region_pop(const char *category, struct caller caller) {
     uint64_t now = ptick_now();
     struct recorder *recorder = ptick_recorder_hold(caller.sp);
     if (!recorder)
-        return;
-    if (!ptick_match_region_end(recorder, caller.sp, caller.site, now, is_in_category, category)) {
+        return false;
+    bool ended =
+        ptick_match_region_end(recorder, caller.sp, caller.site, now, is_in_category, category);
+    if (!ended) {
         struct probe_name id = ptick_marker_id(PTICK_KIND_REGION, "(pop without push)", category);
         struct probe *probe = ptick_catalog_marker(recorder, &id);
         if (probe)
             ptick_record_unmatched(recorder, probe);
     }
     ptick_recorder_release(recorder);
+    return ended;
+}
+
+int ptick_region_depth(const char *category, struct caller caller) {
+    struct recorder *recorder = ptick_recorder_hold(caller.sp);
+    if (!recorder)
+        return 0;
+    int depth = 0;
+    for (const struct frame *frame = recorder->top; frame > recorder->root; frame--)
+        depth += is_in_category(ptick_node_probe(frame->node), category);
+    ptick_recorder_release(recorder);
+    return depth;
 }
 
 void ptick_marker_range_open(struct probe *probe, struct pending_key key, int64_t bytes,

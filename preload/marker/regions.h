@@ -28,8 +28,10 @@ struct probe *ptick_marker_probe(const struct probe_name *id, struct caller call
 void ptick_region_begin(struct probe *probe, struct caller caller, int64_t bytes);
 /* `now` is 0 if the clock has not been read. */
 void ptick_region_end(struct probe *probe, struct caller caller, uint64_t now);
-/* End the latest region of a category, whatever its name. */
-void ptick_region_pop(const char *category, struct caller caller);
+/* End the latest region of a category, whatever its name. False if there is none. */
+bool ptick_region_pop(const char *category, struct caller caller);
+/* How many of them are open on this thread. */
+int ptick_region_depth(const char *category, struct caller caller);
 
 void ptick_marker_range_open(struct probe *probe, struct pending_key key, int64_t bytes,
                              struct caller caller);

@@ -89,7 +89,7 @@ struct frame *ptick_match_begin(struct recorder *recorder, const struct beginnin
     if (missing != PTICK_SHORTFALLS) {
         if (draw != DRAW_COUNTED)
             give_up(probe, node, missing);
-        if (!is_call)
+        if (!beginning->hook)
             recorder->unpushed++;
         return NULL;
     }

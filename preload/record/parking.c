@@ -80,8 +80,9 @@ static void find_signal_stack(struct recorder *recorder) {
 
 static bool encloses(struct recorder *recorder, const struct frame *frame, uintptr_t sp,
                      uintptr_t site, bool *asked_kernel) {
-    if (frame->sp == sp)
-        return ptick_is_stub(site) && ptick_real_return(site) == frame->node->return_to;
+    if (frame->sp == sp) /* a tail call, or an inlined function */
+        return (ptick_is_stub(site) || !is_hooked(frame)) &&
+               ptick_real_return(site) == frame->node->return_to;
     /* A handler on a signal stack is inside what it interrupted, wherever that stack lies. */
     if (frame->sp < sp && !*asked_kernel) {
         find_signal_stack(recorder);

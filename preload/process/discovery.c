@@ -1,0 +1,72 @@
+/* Kokkos and NVTX load the tool that a variable names. We answer when they ask, rather than set the
+ * variables, since only then can we tell which Kokkos it is, and no other program sees a change. */
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/settings.h"
+#include "preload/process/identity.h"
+#include "preload/record/objects.h"
+#include "preload/record/recorder.h"
+#include "preload/support/bytes.h"
+
+#define KOKKOS_OLD "KOKKOS_PROFILE_LIBRARY"
+#define KOKKOS_NEW "KOKKOS_TOOLS_LIBS"
+#define KOKKOS_OPTION "--kokkos-tools-lib"
+#define NVTX "NVTX_INJECTION64_PATH"
+
+struct question {
+    const char *name;
+    char *answer;
+};
+
+static char *own_path(void) {
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
+        if (map->l_ld == _DYNAMIC)
+            return map->l_name;
+    return NULL;
+}
+
+/* A Kokkos that knows the new variable asks for the old one first, and warns if it is set. */
+static bool knows_new_variable(const struct object *object) {
+    for (size_t i = 0; object && i < object->segment_count; i++) {
+        const Elf64_Phdr *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((const void *)(object->base + segment->p_vaddr), segment->p_filesz, KOKKOS_NEW,
+                   sizeof KOKKOS_NEW))
+            return true;
+    }
+    return false;
+}
+
+static bool user_chose_kokkos_tool(void) {
+    const struct ptick_text *command = &ptick_identity.command;
+    return (environ && (ptick_environment_find(environ, KOKKOS_OLD) ||
+                        ptick_environment_find(environ, KOKKOS_NEW))) ||
+           memmem(ptick_text_string(command), command->length, KOKKOS_OPTION,
+                  strlen(KOKKOS_OPTION));
+}
+
+static void answer(void *argument) {
+    struct question *question = argument;
+    if (strcmp(question->name, NVTX) != 0 && user_chose_kokkos_tool())
+        return;
+    if (!strcmp(question->name, KOKKOS_OLD) &&
+        knows_new_variable(ptick_object_at((uintptr_t)question->name)))
+        return;
+    question->answer = own_path();
+}
+
+static __attribute__((noinline)) char *ask(const char *name) {
+    struct question question = {name, PTICK_NEXT(getenv)(name)};
+    if (!question.answer && ptick_alive[0])
+        ptick_cold(answer, &question);
+    return question.answer;
+}
+
+PTICK_EXPORT char *getenv(const char *name) {
+    if (ptick_equal(name, KOKKOS_OLD) || ptick_equal(name, KOKKOS_NEW) || ptick_equal(name, NVTX))
+        return ask(name);
+    return PTICK_NEXT(getenv)(name);
+}

@@ -1,0 +1,26 @@
+/* listing.h: what the preload would hook in a program, found from its files alone. */
+#pragma once
+
+#include "core/pattern.h"
+
+enum listed_way { LISTED_ENTRY, LISTED_IMPORT, LISTED_REFUSED };
+
+struct listed_function {
+    char *name, *symbol;
+    char *object;     /* where it is defined; NULL if nothing defines it */
+    char *caller;     /* for the imports of one object, that object; else NULL */
+    uint64_t address; /* in `object`; 0 for an import */
+    enum listed_way way;
+    const char *why; /* not at its entry, or not in full; NULL if there is nothing to say */
+};
+
+struct listing {
+    ptick_strings objects; /* paths, the program first */
+    PTICK_ARRAY(struct listed_function) functions;
+    ptick_strings unmatched, nearest; /* patterns, and for each a suggestion or NULL */
+};
+
+/* 0, or a negative errno after saying why. */
+int ptick_listing_make(struct listing *listing, const char *program, const ptick_patterns *patterns,
+                       bool no_patch);
+void ptick_listing_fini(struct listing *listing);
