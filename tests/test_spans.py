@@ -1,0 +1,63 @@
+"""--span: from any event to any other."""
+from harness import ROOT
+
+EXAMPLE = ROOT / "docs/examples/spans.c"
+FILE = "file=exit(open,ret/i32)..entry(close,arg0/i32)"
+HELD = "held=exit(pthread_mutex_lock,arg0)..entry(pthread_mutex_unlock,arg0)"
+
+
+def spans(*definitions):
+    return [word for definition in definitions for word in ("--span", definition)]
+
+
+def test_the_example_of_files_and_locks(ptick, program):
+    report = ptick.run(program(EXAMPLE), hooks="none",
+                       options=spans(FILE, HELD, "startup=entry(main)..exit(open),once"))
+    file, held, startup = map(report.probe, ["file", "held", "startup"])
+    assert (file["kind"], file["timed"], file["open"], file["state"]) == ("span", 5, 1, "connected")
+    assert file["min_ns"] >= 3000000
+    assert sum(count for low, _, count in held["histogram"] if low >= 990000) >= 5
+    assert (held["open"], held["state"]) == (0, "waiting")
+    assert (startup["calls"], startup["unmatched"], startup["state"]) == (1, 0, "closed")
+    assert report.result.stdout == "startup is over\n"
+    assert {probe["kind"] for probe in report["probes"]} == {"span"}
+    assert "connected" in ptick("report").stdout
+
+
+def test_spans_work_beside_the_hooks_of_their_ends(ptick, program):
+    for hooks in ["open,close", "*@MAIN"]:
+        report = ptick.run(program(EXAMPLE), hooks=hooks, options=spans(FILE))
+        assert (report.calls("open"), report.calls("close"), report.calls("file")) == (6, 5, 6)
+
+
+def test_states_are_read_and_reset_from_the_program(ptick, program):
+    report = ptick.run(program(r"""
+        #include <ptick/ptick.h>
+        #include <stdio.h>
+        static void show(void) { printf("%d", ptick_span_get_state("load")); }
+        static void step(const char *name) { ptick_begin(name); ptick_end(name); show(); }
+        int main(void) {
+            show(); step("read a"); step("read b"); step("ready"); step("read c");
+            ptick_span_reset("load"); show(); step("read d");
+            ptick_span_reset("load"); step("read e"); step("ready");
+            printf(" %d %d", ptick_span_get_state("no such"), ptick_span_reset("no such"));
+        }"""), hooks="none", options=spans("load=begin(read *)..end(/^ready$/),once"))
+    assert report.result.stdout == "122331223 0 -1"
+    load = report.probe("load")
+    assert (load["timed"], load["abandoned"], load["open"]) == (2, 1, 0)
+
+
+def test_one_event_can_end_a_span_and_begin_the_next(ptick, program):
+    report = ptick.run(program(r"""
+        #include <unistd.h>
+        int main(void) { for (int i = 0; i < 10; i++) { getppid(); usleep(300); } }
+    """), hooks="none", options=[*spans("lap=entry(getppid)..entry(getppid)"), "-m", "idle"])
+    lap = report.probe("lap")
+    assert (lap["timed"], lap["open"], lap["unmatched"]) == (9, 1, 1)
+    assert lap["measures"]["idle_ns"]["total"] > 9 * 200000
+
+
+def test_an_end_that_matches_nothing_is_reported(ptick, program):
+    report = ptick.run(program(EXAMPLE), hooks="none", options=spans("s=entry(opne)..end(nothing)"))
+    assert report.probe("s")["state"] == "waiting"
+    assert report.hook("opne")["status"] == report.hook("nothing")["status"] == "not-found"
