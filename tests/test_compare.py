@@ -1,0 +1,76 @@
+"""ptick compare, through the real preload. test_diff.py covers the output and the gates."""
+import json
+import os
+import pty
+
+import pytest
+
+
+def compare(ptick, *arguments, status=0):
+    result = ptick("compare", "--format", "json", *arguments)
+    assert result.returncode == status, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_it_finds_the_slower_function_of_twenty(ptick, program):
+    steps = program("twenty_functions.c")
+    found = compare(ptick, "-e", "step_*", "--fail-if", "step_b2:p50>+10%", "--save", "runs",
+                    f"SLOW=no {steps}", f"SLOW=b2 {steps}", status=1)
+    assert len(found["probes"]) == 20 and found["old"]["runs"] == 30
+    changed = {probe["name"]: probe["p50"] for probe in found["probes"]
+               if probe["p50"]["verdict"] != "no clear change"}
+    assert list(changed) == ["step_b2"]
+    assert changed["step_b2"]["ratio"] == pytest.approx(1.3, abs=0.05)
+    assert ptick("diff", "--fail-if", "step_b2:p50>+10%", "runs/old", "runs/new").returncode == 1
+
+    again = ptick("compare", "--save", "runs", "true", "true")
+    assert again.returncode == 2 and "earlier runs" in again.stderr
+
+
+def test_rounds_are_balanced_after_a_warm_up(ptick):
+    compare(ptick, "--runs", "4", "printf a >> order", "printf b >> order")
+    assert (ptick.folder / "order").read_text() == "ab" + "abbabaab"
+
+
+def test_a_plain_command_runs_without_a_shell(ptick):
+    compare(ptick, "--runs", "1", "--save", "runs", "A='x y' printenv A", "echo 'a  b' c=d")
+    (process,) = ptick.report("runs/new/001.prof")["processes"]
+    assert process["command"] == ["echo", "a  b", "c=d"]
+
+
+def test_an_interrupt_shows_the_whole_rounds(ptick):
+    stop_at_the_third = "echo >> count; [ $(wc -l < count) -lt 3 ] || kill -TERM $PPID"
+    found = compare(ptick, "--warmup", "0", "true", stop_at_the_third, status=128 + 15)
+    assert (found["old"]["runs"], found["new"]["runs"]) == (2, 2)
+
+
+def test_progress_shows_only_on_a_terminal(ptick):
+    assert ptick("compare", "--runs", "2", "true", "true").stderr == ""
+    ours, theirs = pty.openpty()
+    ptick("compare", "--runs", "2", "true", "true", stderr=theirs, env={"TERM": "xterm"})
+    os.close(theirs)
+    with os.fdopen(ours, "rb", 0) as terminal:
+        assert b"2/2" in terminal.read(4096)
+
+
+def test_a_failing_command_ends_it_unless_allowed(ptick):
+    result = ptick("compare", "true", "ls no-such-file")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "status 2" in result.stderr and "No such file" in result.stderr
+    assert compare(ptick, "--runs", "1", "--ignore-failure", "true", "false")["new"]["runs"] == 1
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["true"], "needs two commands"),
+    (["true", "A=1"], "no program"),
+    (["true", "echo 'a"], "quote"),
+    (["true", "no-such-program"], "no-such-program"),
+    (["true", "LD_PRELOAD=libm.so.6 true > out"], "replace ptick's library"),
+    (["--runs", "0", "true", "true"], "--runs"),
+    (["--runs", "4", "--fail-if", "wall>+5%", "true", "true"], "too few runs"),
+    (["-e", "/(/", "true", "true"], "/(/"),
+])
+def test_bad_input_is_named(ptick, arguments, words):
+    result = ptick("compare", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
