@@ -38,6 +38,12 @@ def test_a_plain_command_runs_without_a_shell(ptick):
     assert process["command"] == ["echo", "a  b", "c=d"]
 
 
+def test_a_mistyped_pattern_is_reported(ptick):
+    warnings = compare(ptick, "--runs", "2", "-e", "fsynk", "true", "true")["warnings"]
+    assert [warning[:10] for warning in warnings] == ["old: fsynk", "new: fsynk"]
+    assert "fsync" in warnings[0]
+
+
 def test_an_interrupt_shows_the_whole_rounds(ptick):
     stop_at_the_third = "echo >> count; [ $(wc -l < count) -lt 3 ] || kill -TERM $PPID"
     found = compare(ptick, "--warmup", "0", "true", stop_at_the_third, status=128 + 15)

@@ -16,6 +16,7 @@ int ptick_cmd_compare(int argc, char **argv);
 int ptick_cmd_counters(int argc, char **argv);
 int ptick_cmd_ctl(int argc, char **argv);
 int ptick_cmd_diff(int argc, char **argv);
+int ptick_cmd_doctor(int argc, char **argv);
 int ptick_cmd_list(int argc, char **argv);
 int ptick_cmd_merge(int argc, char **argv);
 int ptick_cmd_report(int argc, char **argv);

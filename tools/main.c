@@ -26,6 +26,7 @@ static const struct command commands[] = {
     {"compare", ptick_cmd_compare, "Run two commands in turn, and tell what got slower or faster"},
     {"diff", ptick_cmd_diff, "Tell the same from saved profiles"},
     {"counters", ptick_cmd_counters, "List every figure that ptick reports, with its known error"},
+    {"doctor", ptick_cmd_doctor, "Check each of those figures on this machine"},
 };
 
 static void print_help(FILE *stream) {

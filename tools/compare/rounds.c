@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/human.h"
+#include "core/suggest.h"
 #include "core/terminal.h"
 #include "tools/command.h"
 #include "tools/compare/command_line.h"
@@ -83,6 +84,7 @@ static int check_outcome(const struct runner *runner, enum ptick_side side,
 }
 
 static int keep(const struct runner *runner, enum ptick_side side, struct ptick_outcome *outcome) {
+    ptick_suggest_names(&outcome->profile);
     if (runner->rounds->save) {
         char *path = ptick_format("%s/%s/%03zu.prof", runner->rounds->save, ptick_side_name(side),
                                   runner->comparison->runs[side] + 1);

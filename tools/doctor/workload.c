@@ -1,0 +1,54 @@
+#include "tools/doctor/workload.h"
+
+#include <search.h>
+#include <stdio.h>
+
+#include "tools/bench/stamp.h"
+
+enum ptick_clock_source ptick_workload_clock;
+double ptick_workload_launched;
+
+void ptick_workload_expect(const char *counter, const char *probe, const char *task,
+                           struct ptick_answer answer) {
+    struct ptick_check check = ptick_check_make(counter, probe, task, answer);
+    fwrite(&check, sizeof check, 1, stdout);
+}
+
+struct ptick_answer ptick_answer_between(double inside, double outside) {
+    return (struct ptick_answer){inside, inside * 0.99, outside * 1.01};
+}
+
+double ptick_workload_now(void) {
+    return (double)ptick_stamp_clock_ns(CLOCK_MONOTONIC);
+}
+
+double ptick_workload_spin(double ns) {
+    double start = ptick_workload_now(), elapsed = 0;
+    while (elapsed < ns)
+        elapsed = ptick_workload_now() - start;
+    return elapsed;
+}
+
+void ptick_workload_sleep(long ns) {
+    struct timespec left = {.tv_nsec = ns};
+    while (nanosleep(&left, &left) < 0)
+        continue;
+}
+
+struct errand {
+    void (*body)(void *);
+    void *argument;
+};
+
+static int run_errand(const void *key, const void *unused) {
+    (void)unused;
+    const struct errand *errand = key;
+    errand->body(errand->argument);
+    return 0;
+}
+
+void ptick_workload_call(void (*body)(void *), void *argument) {
+    struct errand errand = {body, argument};
+    size_t one = 1;
+    lfind(&errand, &errand, &one, sizeof errand, run_errand);
+}

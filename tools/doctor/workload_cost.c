@@ -1,0 +1,95 @@
+/* workload_cost.c: what ptick says of its own cost, against what a program finds. */
+#include <math.h>
+#include <ptick/ptick.h>
+#include <search.h>
+
+#include "tools/bench/stamp.h"
+#include "tools/doctor/workload.h"
+
+enum { BATCHES = 25, BATCH_CALLS = 2000, CALLS = BATCHES * BATCH_CALLS };
+
+static const char task[] = "50,000 empty calls, hooked against not";
+
+static int never_called(const void *a, const void *b) {
+    return a != b;
+}
+
+/* Two library calls that return at once: a search of an empty array, and of an empty tree. */
+static double empty_call_ns(bool hooked) {
+    size_t none = 0;
+    void *root = NULL;
+    double least = INFINITY;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = ptick_workload_now();
+        for (int i = 0; i < BATCH_CALLS; i++)
+            (void)(hooked ? lfind(&none, &none, &none, 1, never_called)
+                          : tfind(&none, &root, never_called));
+        least = fmin(least, (ptick_workload_now() - start) / BATCH_CALLS);
+    }
+    return least;
+}
+
+static double added_ns(void) {
+    return empty_call_ns(true) - empty_call_ns(false);
+}
+
+/* A busy sibling thread of the CPU can halve its speed between ptick's measurement and ours. */
+static struct ptick_answer roughly(double expected) {
+    return (struct ptick_answer){expected, expected / 2, expected * 2};
+}
+
+static uint64_t read_clock(void) {
+    bool monotonic = ptick_workload_clock == PTICK_CLOCK_MONOTONIC;
+    return monotonic ? ptick_stamp_clock_ns(CLOCK_MONOTONIC) : ptick_cpu_ticks();
+}
+
+static double smallest_step_ns(void) {
+    struct ptick_moment start = ptick_clock_now(ptick_workload_clock);
+    uint64_t step = UINT64_MAX, last = read_clock();
+    for (int seen = 0; seen < BATCH_CALLS;) {
+        uint64_t now = read_clock();
+        if (now > last) {
+            step = PTICK_MIN(step, now - last);
+            seen++;
+        }
+        last = now;
+    }
+    double hz = ptick_clock_hz(ptick_workload_clock, start, ptick_clock_now(ptick_workload_clock));
+    return (double)step * 1e9 / hz;
+}
+
+/* An empty call measures as something, but as less than all that timing it adds. */
+static void expect_steps(double added) {
+    double step = smallest_step_ns();
+    ptick_workload_expect("resolution_ns", "", "step: the least rise in 2,000 clock reads",
+                          (struct ptick_answer){step, step / 2, step * 3});
+    ptick_workload_expect("floor_ns", "", "about one clock read",
+                          (struct ptick_answer){step, fmin(step, added) / 4, 2 * added});
+    ptick_workload_expect("step_ns", "", "about one clock read",
+                          (struct ptick_answer){step, step / 2, fmax(step * 3, 2 * added)});
+}
+
+static void pay_for_timing(void) {
+    PTICK_BEGIN("around");
+    double added = added_ns();
+    PTICK_END("around");
+    ptick_workload_expect("overhead_ns", "", task, roughly(added));
+    ptick_workload_expect("nested_cost_ns", "around", task, roughly(added * CALLS));
+    ptick_workload_expect("cost_ns", "", task, roughly(added * CALLS));
+    ptick_workload_expect("timed_calls", "", "those calls, and one region",
+                          ptick_answer_exactly(CALLS + 1));
+    expect_steps(added);
+}
+
+const struct ptick_workload ptick_workload_timing_cost = {
+    "timing-cost", pay_for_timing, {{"hook", PTICK_WORKLOAD_HOOKED}}};
+
+static void pay_for_counting(void) {
+    ptick_workload_expect("count_overhead_ns", "", task, roughly(added_ns()));
+    const char *counted = "calls under --count-only";
+    ptick_workload_expect("counted_calls", "", counted, ptick_answer_exactly(CALLS));
+    ptick_workload_expect("untimed", PTICK_WORKLOAD_HOOKED, counted, ptick_answer_exactly(CALLS));
+}
+
+const struct ptick_workload ptick_workload_counting_cost = {
+    "counting-cost", pay_for_counting, {{"hook", PTICK_WORKLOAD_HOOKED}, {"count-only", "yes"}}};
