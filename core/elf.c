@@ -202,13 +202,18 @@ const char *ptick_elf_interpreter(const struct ptick_elf *elf) {
 
 static void add_functions(const Elf64_Sym *symbols, size_t count, struct strings names,
                           bool exported, ptick_elf_functions *functions) {
+    if (symbols && functions->capacity < functions->count + count) {
+        functions->capacity = functions->count + count;
+        functions->items =
+            ptick_realloc(functions->items, functions->capacity * sizeof(*functions->items));
+    }
     for (size_t i = 0; symbols && i < count; i++) {
         const Elf64_Sym *symbol = &symbols[i];
         unsigned type = ELF64_ST_TYPE(symbol->st_info), binding = ELF64_ST_BIND(symbol->st_info);
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol->st_shndx == SHN_UNDEF ||
             symbol->st_shndx == SHN_ABS || !symbol->st_name || symbol->st_name >= names.size)
             continue;
-        *PTICK_PUSH(functions) = (struct ptick_elf_function){
+        functions->items[functions->count++] = (struct ptick_elf_function){
             .name = names.bytes + symbol->st_name,
             .address = symbol->st_value,
             .size = symbol->st_size,

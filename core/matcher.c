@@ -160,6 +160,10 @@ bool ptick_matcher_is_wildcard(const struct ptick_matcher *matcher) {
     return matcher->kind == REGEX || (matcher->kind == GLOB && !matcher->glob.literal);
 }
 
+unsigned char ptick_matcher_initial(const struct ptick_matcher *matcher) {
+    return matcher->kind == GLOB && matcher->lead ? (unsigned char)matcher->glob.text[0] : 0;
+}
+
 static bool match_slice(const struct ptick_matcher *matcher, struct ptick_slice text) {
     switch (matcher->kind) {
     case GLOB:

@@ -26,6 +26,11 @@ void ptick_matcher_destroy(struct ptick_matcher *matcher);
 /* Whether it matches names that it does not spell out. */
 bool ptick_matcher_is_wildcard(const struct ptick_matcher *matcher);
 
+/* The byte that every name which it matches starts with, or 0 if there is no such. For a mangled
+ * symbol that is the first byte of the symbol or of ptick_names_first_identifier; Rust's have none.
+ */
+unsigned char ptick_matcher_initial(const struct ptick_matcher *matcher);
+
 /* See ptick_pattern_match_name. */
 bool ptick_matcher_match_name(const struct ptick_matcher *matcher, struct ptick_names *names);
 

@@ -7,7 +7,7 @@
 /* Branches into a function's first bytes come from itself, from its pieces, which it jumps to, or
  * from assembly in the same source file. So we search this far around those, not the whole file. */
 #define BLOCK 4096
-#define NEIGHBOURHOOD 16384
+#define NEIGHBOURHOOD 8192
 
 /* One executable segment. Offsets count from its start. */
 struct text {

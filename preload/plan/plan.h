@@ -35,7 +35,7 @@ struct planned_function {
     char *name;         /* for reports */
     const char *symbol; /* the best of its aliases; points into the file, or is `name` */
     uint64_t address, size;
-    uint64_t room; /* up to the next function */
+    uint64_t room; /* up to the next function, as far as that matters */
     bool exported, ifunc;
     PTICK_ARRAY(uint32_t) wishes; /* indices, ascending */
     uint64_t excluded_callers;    /* see ptick_exclusions_by_caller */

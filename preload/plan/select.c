@@ -4,6 +4,10 @@
 #include "preload/plan/plan.h"
 #include "preload/plan/special.h"
 
+#define PREFETCH_DISTANCE 16 /* symbols; their names lie all over the string table */
+#define ROOM_THAT_MATTERS 32 /* more than any patch, and the instruction that it ends in */
+#define NEARBY_SLOTS 4096
+
 /* One symbol that one wish selects. */
 struct match {
     struct ptick_elf_function function;
@@ -98,19 +102,35 @@ static bool selects(const struct wish *wish, const struct plan_query *query,
            !(pattern->wildcard && ptick_special_is_glue(function->name));
 }
 
+/* Rules out most of a large program's symbols at once, for all wishes. */
+static bool has_wanted_initial(const bool initials[256], struct ptick_names *names) {
+    const unsigned char *symbol = (const unsigned char *)names->symbol;
+    if (initials[0] || initials[symbol[0]])
+        return true;
+    return ptick_symbol_is_mangled(names->symbol) &&
+           (symbol[1] == 'R' || initials[(unsigned char)*ptick_names_first_identifier(names)]);
+}
+
 static void find_matches(matches *found, const struct symbols *symbols,
                          const struct plan_query *query) {
     PTICK_ARRAY(uint32_t) active = {0};
+    bool initials[256] = {0}; /* 0 stands for any */
     for (uint32_t i = 0; i < query->wish_count; i++) {
         if (!applies(&query->wishes[i], query))
             continue;
         *PTICK_PUSH(&active) = i;
-        if (!query->wishes[i].pattern->name)
+        const struct ptick_matcher *name = query->wishes[i].pattern->name;
+        initials[name ? ptick_matcher_initial(name) : 0] = true;
+        if (!name)
             *PTICK_PUSH(found) = (struct match){{.address = query->wishes[i].pattern->address}, i};
     }
     struct ptick_names names = {0};
     PTICK_EACH (function, &symbols->functions) {
+        if (symbols->functions.items + symbols->functions.count - function > PREFETCH_DISTANCE)
+            __builtin_prefetch(function[PREFETCH_DISTANCE].name);
         ptick_names_set(&names, function->name);
+        if (!has_wanted_initial(initials, &names))
+            continue;
         PTICK_EACH (wish, &active)
             if (selects(&query->wishes[*wish], query, function, &names))
                 *PTICK_PUSH(found) = (struct match){*function, *wish};
@@ -150,7 +170,8 @@ static bool is_better_name(const struct match *a, const struct match *b,
 static void add_function(plan *functions, const struct match *first, const struct match *end,
                          const struct plan_query *query, struct ptick_names *names) {
     struct planned_function *function = PTICK_PUSH(functions);
-    *function = (struct planned_function){.address = first->function.address, .room = UINT64_MAX};
+    *function =
+        (struct planned_function){.address = first->function.address, .room = ROOM_THAT_MATTERS};
     const struct match *best = first;
     for (const struct match *match = first; match < end; match++) {
         if (match == first || match->wish != match[-1].wish)
@@ -207,7 +228,13 @@ static void learn_from_alias(struct planned_function *function, const struct pla
 
 static void learn_from_neighbours(plan *functions, const struct symbols *symbols,
                                   const struct plan_query *query, struct ptick_names *names) {
+    bool nearby[NEARBY_SLOTS] = {0}; /* spares most symbols the search */
+    PTICK_EACH (function, functions)
+        for (uint64_t i = 0; i < 2; i++)
+            nearby[(function->address / ROOM_THAT_MATTERS + i) % NEARBY_SLOTS] = true;
     PTICK_EACH (symbol, &symbols->functions) {
+        if (!nearby[symbol->address / ROOM_THAT_MATTERS % NEARBY_SLOTS])
+            continue;
         struct planned_function *function = ptick_plan_find(functions, symbol->address);
         if (function && function->address == symbol->address) {
             learn_from_alias(function, query, symbol, names);
