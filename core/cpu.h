@@ -40,6 +40,15 @@ static inline long ptick_cpu_syscall(long number, long a, long b, long c, long d
 
 #define PTICK_CPU_COUNTER PTICK_CLOCK_CNTVCT
 
+/* A system call wipes SVE's registers. On the preload's hot path they belong to the program. */
+#ifdef PTICK_CPU_KEEP_VECTORS
+#define PTICK_CPU_TRAP "bl ptick_arch_syscall"
+#define PTICK_CPU_TRAP_CLOBBERS "x16", "x17", "x30", "memory"
+#else
+#define PTICK_CPU_TRAP "svc 0"
+#define PTICK_CPU_TRAP_CLOBBERS "memory"
+#endif
+
 static inline uint64_t ptick_cpu_ticks(void) {
     uint64_t ticks;
     __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
@@ -58,10 +67,10 @@ static inline long ptick_cpu_syscall(long number, long a, long b, long c, long d
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b;
     register long x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e;
     register long x5 __asm__("x5") = f;
-    __asm__ volatile("svc 0"
+    __asm__ volatile(PTICK_CPU_TRAP
                      : "+r"(x0)
                      : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-                     : "memory");
+                     : PTICK_CPU_TRAP_CLOBBERS);
     return x0;
 }
 

@@ -5,6 +5,7 @@ cc.has_header('libunwind.h', required: true)
 # Reads files and touches no process, so `ptick list` shares it.
 plan_lib = static_library('ptick-plan',
   arch_patch_sources,
+  'arch/pad_table.c',
   'plan/check.c',
   'plan/select.c',
   'plan/special.c',

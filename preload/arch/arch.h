@@ -2,7 +2,9 @@
  * code. The build puts the CPU's folder on the include path, for "machine.h". */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "machine.h"
@@ -25,6 +27,12 @@ extern const char ptick_import_thunks[PTICK_IMPORT_HOOKS * PTICK_THUNK_SIZE];
 
 /* Look at the CPU. Returns whether the trampolines' own fast paths can run on it. */
 bool ptick_arch_init(void);
+
+/* False on a system where unwinders would lose their way in a stub. */
+bool ptick_arch_can_use_stubs(void);
+
+/* PROT_EXEC, and whatever else the loader has guarded an object's code with. */
+int ptick_arch_code_protection(uintptr_t base, const Elf64_Phdr *segments, size_t count);
 
 /* Call `function` on another stack, in the default floating-point mode, and put all vector and
  * floating-point state back afterwards. Works before ptick_arch_init too. */

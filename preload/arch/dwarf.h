@@ -35,11 +35,13 @@
 #define DW_OP_or 0x21
 #define DW_OP_plus 0x22
 #define DW_OP_plus_uconst 0x23
+#define DW_OP_shl 0x24
 #define DW_OP_shr 0x25
 #define DW_OP_bra 0x28
 #define DW_OP_eq 0x29
 #define DW_OP_lt 0x2d
 #define DW_OP_skip 0x2f
+#define DW_OP_bregx 0x92
 #define DW_OP_deref_size 0x94
 #define DW_OP_LIT(number) (0x30 + (number))
 #define DW_OP_BREG(number) (0x70 + (number))

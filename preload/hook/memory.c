@@ -4,7 +4,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "machine.h"
+#include "preload/arch/arch.h"
 #include "preload/record/config.h"
 
 #define LOWEST_MAPPING 0x10000
@@ -133,6 +133,9 @@ static bool is_wanted(const Elf64_Phdr *segment, bool code) {
 /* Code stays executable throughout, since it may be running: it may be libc's. */
 static bool protect(const struct object *object, bool code, bool writable) {
     uintptr_t page = getauxval(AT_PAGESZ);
+    int execute =
+        code ? ptick_arch_code_protection(object->base, object->segments, object->segment_count)
+             : 0;
     bool done = true;
     for (const Elf64_Phdr *segment = object->segments;
          segment < object->segments + object->segment_count; segment++) {
@@ -145,7 +148,7 @@ static bool protect(const struct object *object, bool code, bool writable) {
             ~(page - 1);
         bool write = writable || (code && segment->p_flags & PF_W);
         done &= !PTICK_SYSCALL(SYS_mprotect, start, end - start,
-                               PROT_READ | (write ? PROT_WRITE : 0) | (code ? PROT_EXEC : 0));
+                               PROT_READ | (write ? PROT_WRITE : 0) | execute);
     }
     return done;
 }

@@ -24,7 +24,9 @@ const char *ptick_special_refusal(const char *symbol) {
         return "it is called by instrumentation, from inside other functions";
     if (IS_AMONG(symbol, "__x86.get_pc_thunk*", "__x86_indirect_*", "__x86_return_thunk",
                  "__llvm_retpoline_*", "__morestack*", "__restore_rt", "__start_context",
-                 "__startcontext", "_start", "OUTLINED_FUNCTION_*") ||
+                 "__startcontext", "_start", "OUTLINED_FUNCTION_*", "e843419@*",
+                 "__erratum_835769_veneer*", "__CortexA53843419_*", "__hwasan_check_*",
+                 "__call_indirect_x*", "__llvm_slsblr_thunk_*") ||
         strstr(symbol, ".cold"))
         return "it is not entered by a call";
     if (IS_AMONG(symbol, "Builtins_*"))

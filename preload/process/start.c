@@ -99,7 +99,7 @@ static void configure(ptick_strings *errors) {
     config->clock = config->settings.monotonic_clock ? PTICK_CLOCK_MONOTONIC : ptick_clock_best();
     config->vdso_clock = find_vdso_clock();
     config->started = ptick_clock_now(config->clock);
-    config->fast_paths = config->clock != PTICK_CLOCK_MONOTONIC && ptick_arch_init();
+    config->fast_paths = ptick_arch_init() && config->clock != PTICK_CLOCK_MONOTONIC;
     config->sample = config->settings.count_only ? 0 : (uint32_t)config->settings.sample;
 }
 
@@ -127,6 +127,9 @@ static void start(void *argument) {
             ptick_complain("%s", *error);
     }
     ptick_strings_fini(&errors);
+    if (!ptick_arch_can_use_stubs())
+        ptick_warn("hooked calls are counted but not timed: this system signs return addresses in "
+                   "a way that ptick cannot unwind");
 
     ptick_threads_start(restart_in_child, ptick_background_end);
     pthread_atfork(NULL, NULL, after_fork);

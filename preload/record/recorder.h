@@ -59,9 +59,6 @@ struct recorder {
  * however it was forked. */
 extern PTICK_HIDDEN volatile uintptr_t ptick_alive[PTICK_PAGE_MAX / sizeof(uintptr_t)];
 
-/* A stack address for a marker function to give as `sp`. */
-#define PTICK_OWN_SP() ((uintptr_t)__builtin_frame_address(0) + sizeof(void *))
-
 static inline bool ptick_recorder_try_hold(struct recorder *recorder, uintptr_t sp) {
     if (PTICK_UNLIKELY(recorder->gate != ptick_alive[0]))
         return false;

@@ -20,7 +20,7 @@ uintptr_t ptick_stub_for(uintptr_t return_address) {
         if (ptick_stub_returns[stub - 1] == return_address)
             return address_of(stub);
 
-    uint32_t stub = taken < PTICK_STUBS ? ++taken : 0;
+    uint32_t stub = taken < PTICK_STUBS && ptick_arch_can_use_stubs() ? ++taken : 0;
     if (!stub || stub > PTICK_STUBS)
         return 0;
     ptick_stub_returns[stub - 1] = return_address;

@@ -15,5 +15,5 @@ static inline uintptr_t ptick_real_return(uintptr_t address) {
     return ptick_stub_returns[(address - (uintptr_t)ptick_stubs) / PTICK_STUB_SIZE];
 }
 
-/* 0 when the pool is used up. */
+/* 0 when the pool is used up, or cannot be used. */
 uintptr_t ptick_stub_for(uintptr_t return_address);

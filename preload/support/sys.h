@@ -11,19 +11,13 @@
 #include <sys/syscall.h>
 
 #include "core/cpu.h"
+#include "machine.h"
 
 #define PTICK_EXPORT __attribute__((visibility("default")))
 #define PTICK_HIDDEN __attribute__((visibility("hidden")))
 #define PTICK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define PTICK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define PTICK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
-/* The largest page size that the CPU may be running with. */
-#if defined(__x86_64__)
-#define PTICK_PAGE_MAX 4096
-#else
-#define PTICK_PAGE_MAX 65536
-#endif
 
 static inline size_t ptick_round_up(size_t size, size_t unit) {
     return (size + unit - 1) & ~(unit - 1);

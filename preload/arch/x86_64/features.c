@@ -1,6 +1,7 @@
 #include "preload/arch/arch.h"
 
 #include <cpuid.h>
+#include <sys/mman.h>
 
 /* The exit trampoline finds a histogram bucket with lzcnt and shrx. */
 bool ptick_arch_init(void) {
@@ -9,4 +10,13 @@ bool ptick_arch_init(void) {
         return false;
     __cpuid(0x80000001, a, b, c, d);
     return c & bit_LZCNT;
+}
+
+bool ptick_arch_can_use_stubs(void) {
+    return true;
+}
+
+int ptick_arch_code_protection(uintptr_t base, const Elf64_Phdr *segments, size_t count) {
+    (void)base, (void)segments, (void)count;
+    return PROT_EXEC;
 }

@@ -10,6 +10,9 @@
 /* A function's return address is the word at its first stack pointer. */
 #define PTICK_RETURN_ON_STACK 1
 
+/* In C: the stack pointer that this function was entered with. */
+#define PTICK_OWN_SP() ((uintptr_t)__builtin_frame_address(0) + sizeof(void *))
+
 #define PTICK_DWARF_REGISTERS 17
 #define PTICK_DWARF_SP 7
 #define PTICK_DWARF_PC 16
@@ -20,6 +23,7 @@
 #define PTICK_RELOC_GLOB_DAT R_X86_64_GLOB_DAT
 #define PTICK_RELOC_IRELATIVE R_X86_64_IRELATIVE
 
+#define PTICK_PAGE_MAX 4096 /* the largest page size that the CPU may be running with */
 #define PTICK_VDSO_CLOCK "__vdso_clock_gettime"
 #define PTICK_LIBUNWIND "libunwind-x86_64.so.8"
 

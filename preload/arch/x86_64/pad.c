@@ -10,8 +10,8 @@
  * and unwinders meet one only when a signal has interrupted it. */
 #include <string.h>
 
-#include "core/text.h"
 #include "preload/arch/dwarf.h"
+#include "preload/arch/pad_table.h"
 #include "preload/arch/patch.h"
 #include "preload/arch/x86_64/decoder.h"
 
@@ -190,13 +190,6 @@ void ptick_patch_write(uint8_t *function, struct patch patch, const uint8_t *pad
         ((volatile uint8_t *)origin)[i] = (uint8_t)(jump >> 8 * i);
 }
 
-static void add_entry(struct ptick_text *table, const void *body, uint32_t size) {
-    uint32_t padded = (size + 11) / 8 * 8 - 4;
-    ptick_text_add(table, &padded, sizeof padded);
-    ptick_text_add(table, body, size);
-    ptick_text_add(table, (const char[8]){DW_CFA_nop}, padded - size);
-}
-
 #define RIP DW_OP_BREG(PTICK_DWARF_PC), 0
 #define MEANING DW_OP_BREG(PTICK_DWARF_PC), PAD_MAP, DW_OP_deref_size, 1
 
@@ -215,17 +208,5 @@ void *ptick_pads_unwind_table(const uint8_t *pads, size_t size) {
             DW_OP_deref, MEANING, DW_OP_LIT(MAP_OFFSET), DW_OP_and, DW_OP_plus,
     };
     /* clang-format on */
-    struct ptick_text table = {0};
-    /* Version 1, no search table, and the entries follow at once. */
-    ptick_text_add(&table, (const uint8_t[8]){1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, 0xff, 0xff, 4},
-                   8);
-    add_entry(&table, cie, sizeof cie);
-    struct __attribute__((packed)) {
-        uint32_t cie_distance;
-        uint64_t start, size;
-        uint8_t augmentation_size;
-    } fde = {(uint32_t)table.length + 4 - 8, (uintptr_t)pads, size, 0};
-    add_entry(&table, &fde, sizeof fde);
-    ptick_text_add(&table, "\0\0\0", 4);
-    return ptick_text_take(&table);
+    return ptick_pad_table(cie, sizeof cie, pads, size);
 }
