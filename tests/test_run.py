@@ -153,6 +153,7 @@ def test_job_control_in_a_shell(lab):
         script = "echo $$ >pid; echo 1$((1+1))3; exec cat"
         expect(f"'{lab.ptick.path}' run -q -- sh -c '{script}'\n", "123")
         pid = int((lab.folder / "pid").read_text())
+        expect("ping\n", "ping\r\nping")  # the terminal's echo, then cat's: the exec is over
         expect("\x1a", "Stopped")
         assert state(pid) == "T"
         os.write(terminal, b"fg\n")
