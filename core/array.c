@@ -26,7 +26,8 @@ static void merge_runs(const struct sorting *job, char *left, char *middle, cons
     char *first = job->spare, *first_end = first + (middle - left);
     memcpy(first, left, (size_t)(middle - left));
     for (; first < first_end; left += size) {
-        char **next = middle < end && job->compare(middle, first, job->context) < 0 ? &middle : &first;
+        char **next =
+            middle < end && job->compare(middle, first, job->context) < 0 ? &middle : &first;
         memcpy(left, *next, size);
         *next += size;
     }

@@ -26,7 +26,13 @@ enum ptick_kind {
     PTICK_KINDS
 };
 
-enum ptick_via { PTICK_VIA_NONE, PTICK_VIA_ENTRY, PTICK_VIA_IMPORT, PTICK_VIA_COMPILER, PTICK_VIAS };
+enum ptick_via {
+    PTICK_VIA_NONE,
+    PTICK_VIA_ENTRY,
+    PTICK_VIA_IMPORT,
+    PTICK_VIA_COMPILER,
+    PTICK_VIAS
+};
 
 enum ptick_end {
     PTICK_END_RUNNING,

@@ -38,7 +38,8 @@ def test_self_times_add_up_and_recursion_counts_once(ptick, program):
     top, even, odd, leaf = map(report.probe, ["top", "even", "odd", "leaf"])
     assert [p["timed"] for p in (top, even, odd, leaf)] == [50, 1050, 1000, 2000]
     assert top["total_ns"] >= even["total_ns"] >= odd["total_ns"] > 0
-    assert sum(p["self_ns"] for p in (top, even, odd, leaf)) == pytest.approx(top["total_ns"], abs=5)
+    self_ns = sum(p["self_ns"] for p in (top, even, odd, leaf))
+    assert self_ns == pytest.approx(top["total_ns"], abs=5)
     assert sum(row[2] for row in even["histogram"]) == 1050
 
 
@@ -75,7 +76,8 @@ def test_sampling_counts_exactly_and_does_not_lock_onto_a_period(ptick, program)
 
 
 def test_delay_skips_the_warm_up_of_a_whole_process_tree(ptick, program):
-    app = program(SPIN + "FN int step(int i) { return i * 1001; } int main(void) { return step(0); }")
+    app = program(SPIN + "FN int step(int i) { return i * 1001; }"
+                  "int main(void) { return step(0); }")
     report = ptick.run("sh", "-c", f"sleep 0.4; {app}; {app}", hooks="step",
                        options=["--delay", "300ms"])
     assert report.calls("step") == 2

@@ -5,7 +5,8 @@ APP = r"""
 #include <stdio.h>
 #include <string.h>
 __attribute__((constructor)) static void mark(void) { fopen("ran", "w"); }
-__attribute__((noipa)) static int helper(const char *text) { return printf("%zu", strlen(text)) + 1; }
+__attribute__((noipa))
+static int helper(const char *text) { return printf("%zu", strlen(text)) + 1; }
 int main(int argc, char **argv) { return helper(argv[0]) < 0; }
 """
 
@@ -22,7 +23,8 @@ def test_each_match_has_its_way_or_its_reason(ptick, program):
     assert {name: function["via"] for name, function in functions.items()} == {
         "helper": "entry", "strlen": "import", "_start": None, "printf": "import"}
     assert "IFUNC" in functions["strlen"]["why"] and "not entered" in functions["_start"]["why"]
-    assert (functions["printf"]["object"], functions["printf"]["caller"]) == ("libc.so.6", "program")
+    printf = functions["printf"]
+    assert (printf["object"], printf["caller"]) == ("libc.so.6", "program")
     assert found["unmatched"] == [{"pattern": "helpre", "nearest": "helper"}]
     assert not (ptick.folder / "ran").exists()
 

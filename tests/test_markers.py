@@ -127,7 +127,8 @@ def test_the_example_of_ranges_counters_and_pausing(ptick, program):
 def test_regions_filters_markers(ptick, program):
     report = ptick.run(program(EXAMPLES / "markers.c"), hooks="none",
                        options=["--regions", "^parse|^answer$"])
-    assert {probe["name"] for probe in report["probes"]} == {"parse kind 0", "parse kind 1", "answer"}
+    names = {probe["name"] for probe in report["probes"]}
+    assert names == {"parse kind 0", "parse kind 1", "answer"}
 
 
 @pytest.mark.parametrize("compiler, level", [("g++", "-O0"), ("g++", "-O2"), ("clang++", "-O2")])

@@ -60,7 +60,8 @@ int main() {
 """
 
 
-@pytest.mark.parametrize("hooks, preload", [("none", ""), ("*", ""), ("%alloc", "libjemalloc.so.2")])
+@pytest.mark.parametrize("hooks, preload",
+                         [("none", ""), ("*", ""), ("%alloc", "libjemalloc.so.2")])
 def test_allocations_count_once_with_any_allocator(ptick, program, hooks, preload):
     app = program(ALLOCATIONS, "-fno-builtin", cxx=True)
     if ptick.execute("true", env={"LD_PRELOAD": preload}).stderr:
@@ -91,7 +92,8 @@ def test_totals_are_read_back_by_label_across_threads(ptick, program):
             ptick_measure_register(&peak); ptick_measure_register(&low);
             printf("%d ", ptick_measure_register(&peak));
             for (long n = -2; n < 8; n++) {
-                pthread_t thread; pthread_create(&thread, 0, work, (void *)n); pthread_join(thread, 0);
+                pthread_t thread; pthread_create(&thread, 0, work, (void *)n);
+                pthread_join(thread, 0);
             }
             work((void *)9);
             show("w", "peak"); show("w", "low"); show("w", "calls"); show("w", "cpu_ns");

@@ -19,7 +19,11 @@ FN long lookup(long key) {
 static inline __attribute__((always_inline)) long handle(long key) {
     return lookup(key) ^ 1; /* the call */
 }
-FN long serve(void) { long sum = 0; for (long i = 0; i < 1000000; i++) sum += handle(i); return sum; }
+FN long serve(void) {
+    long sum = 0;
+    for (long i = 0; i < 1000000; i++) sum += handle(i);
+    return sum;
+}
 int main(void) { return serve() == 0; }
 """
 
@@ -36,7 +40,8 @@ def test_one_planted_call_in_a_million_is_explained(ptick, program):
     assert (call["args"][0], call["result"]) == (hex(765432), hex(765433))
     assert functions(call)[:3] == ["handle", "serve", "main"]
     line = next(n for n, text in enumerate(PLANTED.splitlines(), 1) if "the call" in text)
-    assert (call["stack"][0]["file"].split("/")[-1], call["stack"][0]["line"]) == ("program.c", line)
+    site = call["stack"][0]
+    assert (site["file"].split("/")[-1], site["line"]) == ("program.c", line)
     assert not any("ptick" in str(frame["function"]) for frame in call["stack"])
     (child,) = call["children"]
     assert (child["name"], child["calls"]) == ("usleep", 3)
@@ -72,10 +77,11 @@ def test_stacks_are_safe_in_handlers_malloc_the_loader_and_small_stacks(ptick, p
             free(malloc(1 << 24));
             pthread_attr_t attributes; pthread_attr_init(&attributes);
             pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
-            pthread_t thread; pthread_create(&thread, &attributes, small, 0); pthread_join(thread, 0);
+            pthread_t thread; pthread_create(&thread, &attributes, small, 0);
+            pthread_join(thread, 0);
             return !dlopen(argv[1], RTLD_NOW);
         }""", "-fno-builtin", "-fno-optimize-sibling-calls"), plugin,
-        hooks="getppid,getuid,usleep,mmap", options=["-g", "--slowest", "10"])
+                       hooks="getppid,getuid,usleep,mmap", options=["-g", "--slowest", "10"])
     in_handler = functions(report.probe("getppid")["slowest"][0])
     assert in_handler[0] == "on_signal" and "main" in in_handler
     assert functions(report.probe("getuid")["slowest"][0])[0] == "small"
@@ -91,7 +97,8 @@ def test_the_slowest_are_kept_across_threads_that_have_ended(ptick, program):
         static void *worker(void *n) { return (void *)(job((long)n) + 1); }
         int main(void) {
             for (long n = 0; n < 200; n++) {
-                pthread_t thread; pthread_create(&thread, 0, worker, (void *)n); pthread_join(thread, 0);
+                pthread_t thread; pthread_create(&thread, 0, worker, (void *)n);
+                pthread_join(thread, 0);
             }
         }"""), hooks="job", options=["--slowest", "2", "-g"])
     calls = report.probe("job")["slowest"]

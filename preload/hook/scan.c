@@ -266,7 +266,7 @@ void ptick_scan_before_constructors(void) {
 
 /* Objects must not come or go during a scan, and the loader has no call that takes its lock. But
  * dlsym holds it while it runs the resolver of an IFUNC. */
-static void (*scan_as_resolver(void))(void) {
+__attribute__((used)) static void (*scan_as_resolver(void))(void) {
     if (ptick_this_recorder == PTICK_INSIDE_PTICK)
         ptick_cold_locked(&ptick_scan_lock, run_scan, &(enum occasion){LATE});
     return ptick_scan_late;
@@ -275,7 +275,7 @@ static void (*scan_as_resolver(void))(void) {
 PTICK_EXPORT void ptick_private_scan(void) __attribute__((ifunc("scan_as_resolver")));
 
 void ptick_scan_late(void) {
-    dlsym(RTLD_DEFAULT, "ptick_private_scan");
+    (void)dlsym(RTLD_DEFAULT, "ptick_private_scan");
 }
 
 void ptick_scan_after_fork(void) {

@@ -147,7 +147,7 @@ static void move(struct writer *writer, const uint8_t *code,
     }
     uint8_t *copy = emit(writer, code, instruction->length);
     if (is_call(instruction))
-        copy[instruction->raw.modrm.offset] ^= (2 ^ 4) << 3; /* call r/m becomes jmp r/m */
+        copy[instruction->raw.modrm.offset] ^= (0x2 ^ 0x4) << 3; /* call r/m becomes jmp r/m */
     size_t displacement = ptick_rip_displacement(instruction);
     if (displacement)
         aim(writer, copy + displacement, next + instruction->raw.disp.value);
