@@ -20,7 +20,8 @@ static bool is_among(const char *symbol, const char *const *names) {
 
 const char *ptick_special_refusal(const char *symbol) {
     if (IS_AMONG(symbol, "mcount", "_mcount", "__fentry__", "__cyg_profile_func_*",
-                 "__gmon_start__", "__xray_*"))
+                 "__gmon_start__", "__xray_*", "__asan_*", "__msan_*", "__tsan_*", "__ubsan_*",
+                 "__sanitizer_cov_*"))
         return "it is called by instrumentation, from inside other functions";
     if (IS_AMONG(symbol, "__x86.get_pc_thunk*", "__x86_indirect_*", "__x86_return_thunk",
                  "__llvm_retpoline_*", "__morestack*", "__restore_rt", "__start_context",
@@ -36,7 +37,10 @@ const char *ptick_special_refusal(const char *symbol) {
 
 bool ptick_special_sees_caller(const char *symbol) {
     return IS_AMONG(symbol, "dlopen", "dlmopen", "dlsym", "dlvsym", "___dlopen", "___dlmopen",
-                    "___dlsym", "___dlvsym");
+                    "___dlsym", "___dlvsym") ||
+           /* Unwinders start from their caller's registers. */
+           IS_AMONG(symbol, "_Unwind_Backtrace", "uw_init_context_1*", "unw_getcontext",
+                    "__unw_getcontext", "_Ux86_64_getcontext*", "unw_backtrace");
 }
 
 bool ptick_special_is_vfork(const char *symbol) {
