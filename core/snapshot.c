@@ -28,6 +28,10 @@ static const char *const shortfall_texts[PTICK_SHORTFALLS] = {
                               "(--memory-limit)",
     [PTICK_SHORT_OF_CERTAINTY] = "calls in coroutines that share a stack may have been paired "
                                  "with each other's ends: totals hold, percentiles may not",
+    [PTICK_SHORT_OF_PARKING] = "calls show as abandoned though they returned: too many were "
+                               "suspended at once",
+    [PTICK_SHORT_OF_FREEDOM] = "calls were counted but not timed: they came from Java or "
+                               "JavaScript code, whose runtime reads their return addresses",
 };
 
 int ptick_arena_list(const struct ptick_arena_map *map, ptick_arena_tenants *tenants) {

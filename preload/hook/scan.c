@@ -15,6 +15,7 @@
 #include "preload/hook/requests.h"
 #include "preload/record/arena.h"
 #include "preload/record/config.h"
+#include "preload/record/runtimes.h"
 #include "preload/record/stacks.h"
 #include "preload/support/cold.h"
 
@@ -218,6 +219,7 @@ static void hook_added(void *argument) {
     PTICK_EACH (added, &scan->added) {
         if (!(*added)->hooks->ours) {
             ptick_object_publish(*added);
+            ptick_runtimes_notice(*added);
             ptick_requests_notice(*added, (*added)->hooks->global);
         }
     }

@@ -1,6 +1,5 @@
 /* The library's start, and a forked child's. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -11,6 +10,7 @@
 #include "preload/hook/scan.h"
 #include "preload/marker/background.h"
 #include "preload/process/calibrate.h"
+#include "preload/process/forks.h"
 #include "preload/process/identity.h"
 #include "preload/process/image.h"
 #include "preload/process/link.h"
@@ -37,14 +37,6 @@ static void restart_in_child(void *argument) {
     ptick_spans_after_fork();
     ptick_stacks_after_fork();
     ptick_threads_go();
-}
-
-/* A child is found out at its first hooked call in any case. But by then it may have closed its
- * descriptors or become another user, so it is better to greet the collector at once. */
-static void after_fork(void) {
-    if (ptick_image->pid != ptick_pid())
-        ptick_alive[0] = 0; /* where the kernel, or an emulator, has not wiped it */
-    ptick_ensure_image();
 }
 
 /* Calls that were left by an exception or a longjmp are abandoned, not open. */
@@ -132,7 +124,7 @@ static void start(void *argument) {
                    "a way that ptick cannot unwind");
 
     ptick_threads_start(restart_in_child, ptick_background_end);
-    pthread_atfork(NULL, NULL, after_fork);
+    ptick_forks_watch();
     on_exit(at_exit, NULL);
     at_quick_exit(at_quick_exit_handler);
     ptick_threads_go();

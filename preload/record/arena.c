@@ -130,6 +130,51 @@ int ptick_arena_create_private(void) {
     return 0;
 }
 
+/* The chunks' contents follow, from the next page on. */
+struct arena_copy {
+    size_t size;
+    uint32_t count;
+    struct ptick_arena_chunk chunks[PTICK_ARENA_CHUNKS]; /* with offsets in the copy */
+};
+
+struct arena_copy *ptick_arena_copy(void) {
+    uint32_t count = ptick_image->chunk_count;
+    size_t first = ptick_round_up(sizeof(struct arena_copy), PTICK_PAGE_MAX), size = first;
+    for (uint32_t i = 0; i < count; i++)
+        size += ptick_image->chunks[i].size;
+    struct arena_copy *copy = heap.is_shared ? ptick_sys_map(size) : NULL;
+    if (!copy)
+        return NULL;
+    copy->size = first;
+    for (; copy->count < count; copy->count++) {
+        struct ptick_arena_chunk chunk = ptick_image->chunks[copy->count];
+        chunk.offset = copy->size;
+        memcpy((char *)copy + chunk.offset, (const void *)chunk.address,
+               PTICK_MIN(heap.chunk_used[copy->count], chunk.size));
+        copy->chunks[copy->count] = chunk;
+        copy->size += chunk.size;
+    }
+    return copy;
+}
+
+/* Guests still need a view of the real thing. */
+static void move_view_from(struct shared_arena *arena, uintptr_t address) {
+    if ((uintptr_t)arena->start == address)
+        arena->start = ptick_sys_address(
+            PTICK_SYSCALL(SYS_mremap, address, 0, PTICK_PAGE_MAX, MREMAP_MAYMOVE));
+}
+
+void ptick_arena_copy_finish(struct arena_copy *copy, bool is_child) {
+    for (uint32_t i = 0; is_child && i < copy->count; i++) {
+        const struct ptick_arena_chunk *chunk = &copy->chunks[i];
+        move_view_from(&shared, chunk->address);
+        move_view_from(&inherited, chunk->address);
+        PTICK_SYSCALL(SYS_mremap, (char *)copy + chunk->offset, chunk->size, chunk->size,
+                      MREMAP_MAYMOVE | MREMAP_FIXED, chunk->address);
+    }
+    PTICK_SYSCALL(SYS_munmap, copy, is_child ? copy->chunks[0].offset : copy->size);
+}
+
 /* Chunks double, up to a size at which the list cannot run out before the limit. */
 static bool add_chunk(uint32_t index, size_t at_least) {
     size_t size = PTICK_MIN(2 * ptick_image->chunks[index - 1].size, heap.limit / 32), offset = 0;

@@ -25,6 +25,12 @@ int ptick_arena_create_private(void);
 /* The arena was not handed over after all, so guests in it would go unseen. */
 void ptick_arena_disown_shared(void);
 
+/* A child that is forked in the middle of ptick's work goes on with that work, and must do so in
+ * memory of its own. Copy the image before the fork: NULL if it is private anyway, or without
+ * memory. Afterwards the child puts the copy in the original's place, and the parent drops it. */
+struct arena_copy *ptick_arena_copy(void);
+void ptick_arena_copy_finish(struct arena_copy *copy, bool is_child);
+
 /* As an arena fills, the less important needs are refused first. The value is eighths of it. */
 enum need { NEED_PATH = 4, NEED_DETAIL = 6, NEED_TIMING = 7, NEED_NAME = 8 };
 

@@ -2,6 +2,7 @@
 
 #include "preload/record/arena.h"
 #include "preload/record/config.h"
+#include "preload/record/hist.h"
 
 uint64_t ptick_delay_end_ns;
 
@@ -116,6 +117,18 @@ void ptick_frame_end(struct recorder *recorder, struct frame *frame, struct node
     }
     ptick_record_outcome(recorder, &outcome);
     ptick_frames_remove(recorder, frame);
+}
+
+void ptick_frames_repair(struct recorder *recorder) {
+    struct frame *top = recorder->top;
+    if (top == recorder->root || ptick_frame_is_ghost(top))
+        return;
+    const struct ptick_arena_node *shown = &top->node->shown;
+    uint64_t accounted = ptick_live_hist_count(&shown->time) + shown->abandoned;
+    for (const struct frame *frame = top; frame > recorder->root; frame--)
+        accounted += frame->node == top->node;
+    if (accounted > shown->begun)
+        ptick_frames_remove(recorder, top);
 }
 
 /* What began before a reset ends as a ghost. */

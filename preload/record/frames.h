@@ -40,6 +40,9 @@ void ptick_frames_remove(struct recorder *recorder, struct frame *frame);
 void ptick_frame_end(struct recorder *recorder, struct frame *frame, struct node *node,
                      uint64_t now, uint64_t result);
 
+/* After work on the recorder was cut short: remove the top frame if its end was counted already. */
+void ptick_frames_repair(struct recorder *recorder);
+
 /* Whether the process is paused. Also carries out a reset, so ask before every begin. */
 bool ptick_frames_check_control(struct recorder *recorder);
 

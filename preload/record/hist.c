@@ -63,6 +63,14 @@ uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick
     return lost;
 }
 
+uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist) {
+    uint64_t count = hist->loose_count;
+    for (uint32_t page = 0; hist->pages && page < PTICK_HIST_PAGES; page++)
+        for (uint32_t i = 0; hist->pages[page] && i < PTICK_HIST_PAGE_SIZE; i++)
+            count += hist->pages[page][i];
+    return count;
+}
+
 void ptick_live_hist_clear(struct ptick_arena_hist *hist) {
     for (uint32_t page = 0; hist->pages && page < PTICK_HIST_PAGES; page++)
         if (hist->pages[page])

@@ -17,5 +17,7 @@ bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value);
 /* Returns how many of the values there was no room for. */
 uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick_arena_hist *from);
 
+uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist);
+
 /* Empty it, but keep its pages. */
 void ptick_live_hist_clear(struct ptick_arena_hist *hist);

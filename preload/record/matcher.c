@@ -3,6 +3,7 @@
 #include "preload/record/allocations.h"
 #include "preload/record/arena.h"
 #include "preload/record/config.h"
+#include "preload/record/runtimes.h"
 #include "preload/record/spans.h"
 #include "preload/record/splits.h"
 #include "preload/record/stubs.h"
@@ -36,9 +37,12 @@ static enum ptick_shortfall prepare(struct recorder *recorder, const struct begi
                                     struct node *node) {
     if (!node)
         return PTICK_SHORT_OF_MEMORY;
-    if (beginning->hook && !node->stub && !ptick_is_stub(beginning->site) &&
-        !(node->stub = ptick_stub_for(beginning->site)))
-        return PTICK_SHORT_OF_STUBS;
+    if (beginning->hook && !node->stub && !ptick_is_stub(beginning->site)) {
+        if (ptick_runtime_reads_return(beginning->hook, beginning->site))
+            return PTICK_SHORT_OF_FREEDOM;
+        if (!(node->stub = ptick_stub_for(beginning->site)))
+            return PTICK_SHORT_OF_STUBS;
+    }
     if (!has_room(recorder, beginning))
         return PTICK_SHORT_OF_DEPTH;
     node->hook = beginning->hook;

@@ -180,6 +180,8 @@ static struct frame *resume(struct recorder *recorder, struct pending_key key) {
         return NULL;
     struct frame *anchor = NULL, *frame = NULL;
     size_t length = take_chain(recorder, key, &anchor);
+    if (!length && ptick_pending_may_have_dropped(&parked, key))
+        ptick_fall_short(PTICK_SHORT_OF_PARKING);
     if (!length)
         return NULL;
     if (recorder->chain[0].ambiguous)

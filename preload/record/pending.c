@@ -10,7 +10,7 @@ enum { EMPTY, CHANGING, FULL };
 
 struct pending_set {
     _Atomic uint8_t states[WAYS];
-    _Atomic bool overflowed;
+    _Atomic bool overflowed, dropped; /* an entry that has its home here */
     struct pending_key keys[WAYS];
     struct pending entries[WAYS];
 };
@@ -85,8 +85,12 @@ bool ptick_pending_put(struct pending_table *table, struct pending_key key,
     bool had_room = slot.set;
     /* A loop that abandons one call over and over must not push out others. */
     if (!had_room && !claim(slot = oldest(home, &key), FULL) &&
-        !claim(slot = oldest(home, NULL), FULL))
+        !claim(slot = oldest(home, NULL), FULL)) {
+        home->dropped = true;
         return false;
+    }
+    if (!had_room)
+        set_for(sets, slot.set->keys[slot.way], 0)->dropped = true;
     slot.set->keys[slot.way] = key;
     slot.set->entries[slot.way] = *entry;
     atomic_store_explicit(&slot.set->states[slot.way], FULL, memory_order_release);
@@ -122,4 +126,9 @@ bool ptick_pending_take(struct pending_table *table, struct pending_key key, uin
             return true;
     }
     return false;
+}
+
+bool ptick_pending_may_have_dropped(struct pending_table *table, struct pending_key key) {
+    struct pending_set *sets = table->sets;
+    return sets && set_for(sets, key, 0)->dropped;
 }

@@ -34,3 +34,5 @@ bool ptick_pending_put(struct pending_table *table, struct pending_key key,
 /* Remove the entry with that key and start; for a `start` of 0, the latest with that key. */
 bool ptick_pending_take(struct pending_table *table, struct pending_key key, uint64_t start,
                         struct pending *entry);
+
+bool ptick_pending_may_have_dropped(struct pending_table *table, struct pending_key key);

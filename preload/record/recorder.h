@@ -39,6 +39,7 @@ struct recorder {
     struct node **tallies; /* by the probe's `tally` */
     struct tree tree;
 
+    bool is_parents;    /* this process was forked since */
     struct frame *root; /* stands for the thread itself */
     size_t unpushed;    /* open regions that the stack had no room for */
     struct extras *free_extras;
@@ -64,7 +65,7 @@ static inline bool ptick_recorder_try_hold(struct recorder *recorder, uintptr_t 
         return false;
     recorder->gate = sp;
     atomic_signal_fence(memory_order_seq_cst);
-    return true;
+    return PTICK_LIKELY(!recorder->is_parents); /* a signal handler may have forked just now */
 }
 
 static inline void ptick_recorder_release(struct recorder *recorder) {

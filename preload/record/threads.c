@@ -189,6 +189,13 @@ static void inherit_regions(struct recorder *child, const struct recorder *paren
     }
 }
 
+/* A trampoline that had found the gate open just before a signal handler forked still goes on with
+ * the parent's recorder. With no frames and no room, it changes nothing. */
+static void disarm(struct recorder *recorder) {
+    if (recorder->gate == GATE_STALE)
+        recorder->top = recorder->last = recorder->root;
+}
+
 static struct recorder *own_recorder(void) {
     if (is_recorder(ptick_this_recorder))
         return ptick_this_recorder;
@@ -198,8 +205,10 @@ static struct recorder *own_recorder(void) {
     if (is_recorder(before)) {
         recorder = before;
     } else if (ptick_cold(attach, &recorder) && recorder) {
-        if (before != PTICK_NO_RECORDER_YET)
+        if (before != PTICK_NO_RECORDER_YET) {
             inherit_regions(recorder, before);
+            disarm(before);
+        }
         ptick_this_recorder = recorder;
     }
     ptick_signals_restore(signals);
@@ -211,14 +220,26 @@ struct recorder *ptick_recorder_hold_slowly(uintptr_t sp) {
         return NULL;
     struct recorder *lane = own_recorder();
     for (int depth = 1; lane; lane = lane->nested, depth++) {
-        if (lane->gate != GATE_OPEN && was_left_closed(lane->gate, sp))
-            lane->gate = GATE_OPEN;
+        if (lane->gate != GATE_OPEN && was_left_closed(lane->gate, sp)) {
+            lane->gate = sp;
+            ptick_frames_repair(lane);
+            ptick_recorder_release(lane);
+        }
         if (ptick_recorder_try_hold(lane, sp))
             return lane;
         if (!lane->nested && depth < MOST_NESTED)
             ptick_cold(add_nested, lane);
     }
     return NULL;
+}
+
+bool ptick_thread_is_interrupted(void) {
+    const struct recorder *lane = ptick_this_recorder;
+    if (!ptick_alive[0] || !is_recorder(lane))
+        return false;
+    while (lane && lane->gate == GATE_OPEN)
+        lane = lane->nested;
+    return lane;
 }
 
 void ptick_count_without_recorder(struct probe *probe) {
@@ -251,8 +272,12 @@ void ptick_each_tree(void (*visit)(struct tree *, void *), void *context) {
 
 void ptick_threads_after_fork(void) {
     /* The thread that forked need not be the one that finds out. */
-    for (struct recorder *recorder = recorders; recorder; recorder = recorder->next)
-        recorder->gate = GATE_STALE;
+    for (struct recorder *recorder = recorders; recorder; recorder = recorder->next) {
+        if (recorder->gate == GATE_OPEN)
+            recorder->gate = GATE_STALE;
+        for (struct recorder *lane = recorder; lane; lane = lane->nested)
+            lane->is_parents = true;
+    }
     recorders = NULL;
     ptick_fold_after_fork();
 }

@@ -12,6 +12,9 @@ static inline struct recorder *ptick_recorder_hold(uintptr_t sp) {
     return ptick_recorder_try_hold(recorder, sp) ? recorder : ptick_recorder_hold_slowly(sp);
 }
 
+/* Whether this is a signal handler that has interrupted work on the thread's recorder. */
+bool ptick_thread_is_interrupted(void);
+
 /* For a call that got no recorder: count it, unless it is ptick's own. */
 void ptick_count_without_recorder(struct probe *probe);
 

@@ -1,0 +1,56 @@
+#include "preload/process/forks.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "preload/process/identity.h"
+#include "preload/record/arena.h"
+#include "preload/record/threads.h"
+#include "preload/support/dynamic.h"
+
+static PTICK_THREAD_LOCAL struct arena_copy *copy;
+
+static void before_fork(void) {
+    if (!copy && ptick_thread_is_interrupted())
+        copy = ptick_arena_copy();
+}
+
+static void finish_copy(bool is_child) {
+    struct arena_copy *made = copy;
+    copy = NULL;
+    if (made)
+        ptick_arena_copy_finish(made, is_child);
+}
+
+static void in_parent(void) {
+    finish_copy(false);
+}
+
+/* A child is found out at its first hooked call in any case. But by then it may have closed its
+ * descriptors or become another user, so it is better to greet the collector at once. The thread
+ * gets its new recorder now too, as interrupted work would open the old one's gate again. */
+static void in_child(void) {
+    finish_copy(true);
+    if (ptick_image && ptick_image->pid != ptick_pid())
+        ptick_alive[0] = 0; /* where the kernel, or an emulator, has not wiped it */
+    struct recorder *recorder = ptick_recorder_hold(PTICK_OWN_SP());
+    if (recorder)
+        ptick_recorder_release(recorder);
+}
+
+void ptick_forks_watch(void) {
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+#if __GLIBC_PREREQ(2, 34)
+/* The fork for signal handlers, which runs no fork handlers. */
+PTICK_EXPORT pid_t _Fork(void) {
+    before_fork();
+    pid_t child = PTICK_NEXT(_Fork)();
+    if (child)
+        in_parent();
+    else
+        in_child();
+    return child;
+}
+#endif

@@ -1,0 +1,4 @@
+/* forks.h: what is done around fork and _Fork. */
+#pragma once
+
+void ptick_forks_watch(void);
