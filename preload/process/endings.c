@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "preload/process/children.h"
+#include "preload/process/identity.h"
 #include "preload/process/image.h"
+#include "preload/record/arena.h"
 #include "preload/support/dynamic.h"
 #include "preload/support/sys.h"
 
@@ -13,10 +16,6 @@
     (list)[0], (list)[1], (list)[2], (list)[3], (list)[4], (list)[5], (list)[6], (list)[7],        \
         (list)[8], (list)[9], (list)[10], (list)[11], NULL
 
-#define EXEC(name, ...)                                                                            \
-    ptick_image_end(PTICK_END_EXEC, -1);                                                           \
-    return failed(PTICK_NEXT(name)(__VA_ARGS__))
-
 PTICK_EXPORT void _exit(int status) {
     ptick_image_end(PTICK_END_EXIT, status & 0xff);
     PTICK_NEXT(_exit)(status);
@@ -25,6 +24,13 @@ PTICK_EXPORT void _exit(int status) {
 
 PTICK_EXPORT void _Exit(int status) {
     _exit(status);
+}
+
+/* A collector sees for itself when an image of its own is followed by none. */
+static void before_exec(const char *file, bool search, char *const *environment) {
+    if (ptick_image && (!ptick_image_is_shared() || ptick_pid() != ptick_image->pid))
+        ptick_children_check(file, search, environment);
+    ptick_image_end(PTICK_END_EXEC, -1);
 }
 
 static int failed(int result) {
@@ -40,28 +46,34 @@ PTICK_EXPORT int daemon(int keep_folder, int keep_streams) {
 }
 
 PTICK_EXPORT int execve(const char *path, char *const argv[], char *const envp[]) {
-    EXEC(execve, path, argv, envp);
+    before_exec(path, false, envp);
+    return failed(PTICK_NEXT(execve)(path, argv, envp));
 }
 
 PTICK_EXPORT int execv(const char *path, char *const argv[]) {
-    EXEC(execv, path, argv);
+    before_exec(path, false, environ);
+    return failed(PTICK_NEXT(execv)(path, argv));
 }
 
 PTICK_EXPORT int execvp(const char *file, char *const argv[]) {
-    EXEC(execvp, file, argv);
+    before_exec(file, true, environ);
+    return failed(PTICK_NEXT(execvp)(file, argv));
 }
 
 PTICK_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[]) {
-    EXEC(execvpe, file, argv, envp);
+    before_exec(file, true, envp);
+    return failed(PTICK_NEXT(execvpe)(file, argv, envp));
 }
 
 PTICK_EXPORT int fexecve(int fd, char *const argv[], char *const envp[]) {
-    EXEC(fexecve, fd, argv, envp);
+    before_exec(NULL, false, envp);
+    return failed(PTICK_NEXT(fexecve)(fd, argv, envp));
 }
 
 PTICK_EXPORT int execveat(int fd, const char *path, char *const argv[], char *const envp[],
                           int flags) {
-    EXEC(execveat, fd, path, argv, envp, flags);
+    before_exec(NULL, false, envp);
+    return failed(PTICK_NEXT(execveat)(fd, path, argv, envp, flags));
 }
 
 enum list_form { EXECL, EXECLP, EXECLE };
@@ -89,7 +101,7 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
     int (*exec)(const char *, const char *, ...) = form == EXECL    ? PTICK_NEXT(execl)
                                                    : form == EXECLP ? PTICK_NEXT(execlp)
                                                                     : PTICK_NEXT(execle);
-    ptick_image_end(PTICK_END_EXEC, -1);
+    before_exec(path, form == EXECLP, form == EXECLE ? (char *const *)list[count - 1] : environ);
     return failed(exec(path, SPREAD(list)));
 }
 

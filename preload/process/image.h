@@ -18,3 +18,4 @@ void ptick_image_end(enum ptick_end end, int exit_code);
 
 /* The program is about to forbid itself system calls, which ours may be among. */
 void ptick_image_enter_sandbox(void);
+bool ptick_image_is_sandboxed(void);
