@@ -102,7 +102,12 @@ struct ptick_arena_occurrence {
 struct ptick_arena_hist {
     uint64_t sum, squares_low, squares_high;
     uint64_t **pages; /* PTICK_HIST_PAGES of them, each NULL or PTICK_HIST_PAGE_SIZE counts */
-    uint64_t min, max;
+    uint64_t min;
+    /* A count in one of the pages that is one short. The fast paths pay it at the next call: the
+     * address of a call's own bucket is known only long after the clock is read, and CPUs that do
+     * not let loads pass such a store would stall the program until then. */
+    uint64_t *owed;
+    uint64_t max;
     uint16_t loose_count, loose[PTICK_LOOSE_VALUES]; /* bucket indices */
 };
 

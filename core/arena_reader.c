@@ -128,14 +128,17 @@ static void add_bucket(struct ptick_hist *hist, uint32_t index, uint64_t count) 
     *place = (struct ptick_bucket){index, count};
 }
 
-static void read_pages(struct ptick_arena_reader *reader, uint64_t *const *address,
+static void read_pages(struct ptick_arena_reader *reader, const struct ptick_arena_hist *from,
                        struct ptick_hist *hist) {
     uint64_t *pages[PTICK_HIST_PAGES], counts[PTICK_HIST_PAGE_SIZE];
-    if (!PTICK_ARENA_READ(reader, address, &pages))
+    if (!PTICK_ARENA_READ(reader, from->pages, &pages))
         return;
     for (uint32_t page = 0; page < PTICK_HIST_PAGES; page++) {
         if (!PTICK_ARENA_READ(reader, pages[page], &counts))
             continue;
+        uintptr_t owed = ((uintptr_t)from->owed - (uintptr_t)pages[page]) / sizeof *counts;
+        if (owed < PTICK_HIST_PAGE_SIZE)
+            counts[owed]++;
         for (uint32_t i = 0; i < PTICK_HIST_PAGE_SIZE; i++)
             if (counts[i])
                 add_bucket(hist, page * PTICK_HIST_PAGE_SIZE + i, counts[i]);
@@ -150,7 +153,7 @@ static uint64_t within_bucket(uint64_t value, uint32_t index) {
 
 void ptick_arena_read_hist(struct ptick_arena_reader *reader, const struct ptick_arena_hist *from,
                            struct ptick_hist *hist) {
-    read_pages(reader, from->pages, hist);
+    read_pages(reader, from, hist);
     for (unsigned i = 0; i < from->loose_count && i < PTICK_LOOSE_VALUES; i++)
         if (from->loose[i] < PTICK_HIST_BUCKETS)
             add_bucket(hist, from->loose[i], 1);

@@ -40,10 +40,11 @@
 #define NODE_SQUARES 96
 #define NODE_PAGES 112
 #define NODE_MIN 120
-#define NODE_UNTIMED 176
-#define NODE_BASE_SUM 248
-#define NODE_BASE_BEGUN 256
-#define NODE_SKIP 264
+#define NODE_OWED 128
+#define NODE_UNTIMED 184
+#define NODE_BASE_SUM 256
+#define NODE_BASE_BEGUN 264
+#define NODE_SKIP 272
 
 #define GATE_OPEN 1
 #define KEY_MULTIPLIER 0x61c88647 /* 2^32 times (2 - the golden ratio) */

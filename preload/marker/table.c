@@ -57,7 +57,8 @@ static inline bool end_quickly(struct recorder *recorder, const struct probe *pr
     uint64_t *page = time->pages[index / PTICK_HIST_PAGE_SIZE];
     if (PTICK_UNLIKELY(!page))
         return false;
-    page[index % PTICK_HIST_PAGE_SIZE]++;
+    ++*time->owed;
+    time->owed = &page[index % PTICK_HIST_PAGE_SIZE];
     ptick_live_hist_add_moments(time, ticks);
     node->shown.self += (int64_t)(ticks - top->inside);
     top[-1].inside += ticks;

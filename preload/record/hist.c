@@ -55,7 +55,7 @@ uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick
         lost += !add_to_bucket(into, from->loose[i], 1);
     for (uint32_t page = 0; from->pages && page < PTICK_HIST_PAGES; page++) {
         for (uint32_t i = 0; from->pages[page] && i < PTICK_HIST_PAGE_SIZE; i++) {
-            uint64_t count = from->pages[page][i];
+            uint64_t count = from->pages[page][i] + (from->owed == &from->pages[page][i]);
             if (count && !add_to_bucket(into, page * PTICK_HIST_PAGE_SIZE + i, count))
                 lost += count;
         }

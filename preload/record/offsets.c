@@ -45,6 +45,7 @@ CHECK(node, shown.time.sum, NODE_SUM);
 CHECK(node, shown.time.squares_low, NODE_SQUARES);
 CHECK(node, shown.time.pages, NODE_PAGES);
 CHECK(node, shown.time.min, NODE_MIN);
+CHECK(node, shown.time.owed, NODE_OWED);
 CHECK(node, shown.untimed, NODE_UNTIMED);
 CHECK(node, base_sum, NODE_BASE_SUM);
 CHECK(node, base_begun, NODE_BASE_BEGUN);

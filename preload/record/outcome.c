@@ -22,10 +22,13 @@ static void record_readings(struct node *node, const struct ptick_arena_readings
 }
 
 static void open_fast_path(struct node *node) {
-    const struct ptick_arena_hist *time = &node->shown.time;
+    static uint64_t nobodys;
+    struct ptick_arena_hist *time = &node->shown.time;
+    if (!time->owed)
+        time->owed = &nobodys;
     uint64_t quiet_max = PTICK_MIN(time->max, ptick_slowest_threshold(node->local));
     bool open = node->reach && time->pages && quiet_max >= time->min;
-    node->quiet_span = open ? quiet_max - time->min + 1 : 0;
+    PTICK_LINK(node->quiet_span, open ? quiet_max - time->min + 1 : 0);
 }
 
 void ptick_record_outcome(struct recorder *recorder, const struct outcome *outcome) {

@@ -175,6 +175,7 @@ struct ptick_arena_series *ptick_node_series(struct node *node, uint32_t measure
 
 void ptick_node_clear(struct node *node) {
     struct ptick_arena_node *shown = &node->shown;
+    PTICK_LINK(node->quiet_span, 0);
     if (shown->begun) {
         shown->begun = 0;
         ptick_live_hist_clear(&shown->time);
@@ -185,7 +186,7 @@ void ptick_node_clear(struct node *node) {
     }
     shown->abandoned = shown->untimed = shown->unmatched = shown->adopted = 0;
     shown->self = shown->value = 0;
-    node->quiet_span = node->base_sum = node->base_begun = 0;
+    node->base_sum = node->base_begun = 0;
     node->local->slow_count = 0;
     node->local->threshold = 0;
 }

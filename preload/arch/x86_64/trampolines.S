@@ -274,7 +274,10 @@ FUNCTION ptick_leave
     mov (%rdi), %rdi
     test %rdi, %rdi
     jz .Lleave_no_page
-    incq (%rdi, %rdx, 8)
+    lea (%rdi, %rdx, 8), %rdx
+    mov NODE_OWED(%r11), %rdi
+    incq (%rdi)
+    mov %rdx, NODE_OWED(%r11)
     mov TARGET, %rdi
 
     add %rax, NODE_SUM(%r11)
