@@ -9,6 +9,9 @@
 
 #include "machine.h"
 
+/* What is left of a return address without its signature. */
+#define PTICK_ADDRESS_MASK (((uintptr_t)1 << PTICK_ADDRESS_BITS) - 1)
+
 struct hook;
 
 /* Where a hook's thunk jumps, with the hook in a scratch register. Each preserves every register

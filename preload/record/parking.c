@@ -9,6 +9,7 @@
 
 /* A resumed call brings back this many of the calls around it. More come as they return. */
 #define LONGEST_CHAIN 64
+#define LONGEST_SEARCH 16384 /* bytes of stack */
 #define SMALLEST_PAGE 4096
 
 static struct pending_table parked;
@@ -58,10 +59,26 @@ static uintptr_t *return_slot(const struct frame *frame, uintptr_t sp) {
     return readable ? (uintptr_t *)frame->sp : NULL;
 }
 
+/* Where the return address comes in a register, a call that is running has saved it somewhere. */
+static bool may_have_saved_return(const struct frame *frame, uintptr_t sp) {
+    if (frame->sp - sp > LONGEST_SEARCH)
+        return true;
+    for (uintptr_t at = sp; at < frame->sp; at += sizeof at) {
+        if (at % SMALLEST_PAGE == 0 && !ptick_sys_readable(at))
+            return true;
+        uintptr_t address = *(const uintptr_t *)at & PTICK_ADDRESS_MASK;
+        if (ptick_is_stub(address) && ptick_real_return(address) == frame->node->return_to)
+            return true;
+    }
+    return false;
+}
+
 /* Other calls have usually written over the return address of one that was left. */
 static bool looks_alive(const struct frame *frame, uintptr_t sp) {
-    if (!PTICK_RETURN_ON_STACK || !is_hooked(frame))
+    if (!is_hooked(frame))
         return true;
+    if (!PTICK_RETURN_ON_STACK)
+        return may_have_saved_return(frame, sp);
     const uintptr_t *slot = return_slot(frame, sp);
     return slot && ptick_real_return(*slot) == frame->node->return_to;
 }

@@ -15,6 +15,7 @@
 #include "preload/support/cold.h"
 
 #define SMALLEST_PAGE 4096
+#define MOST_STEPS (2 * PTICK_STACK_DEPTH)
 #define SPELLED(name) SPELLED_AS_IS(name)
 #define SPELLED_AS_IS(name) #name
 
@@ -22,6 +23,10 @@ struct walk {
     uint64_t registers[PTICK_DWARF_REGISTERS];
     uintptr_t readable_pages[8];
     struct ptick_arena_stack *stack;
+};
+
+struct position {
+    unw_word_t pc, sp, record;
 };
 
 static struct {
@@ -137,19 +142,50 @@ void ptick_stacks_load(void) {
     dlerror();
 }
 
+static void add_frame(struct ptick_arena_stack *stack, uintptr_t address) {
+    if (address && !ptick_is_own_address(address) && stack->depth < PTICK_STACK_DEPTH)
+        stack->frames[stack->depth++] = ptick_place_of(address);
+}
+
+/* A record holds the address of the one before, and a return address that may be signed. */
+static void follow_frame_records(struct walk *walk, unw_word_t record) {
+    unw_word_t address;
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        if (read_memory(NULL, record + sizeof record, &address, false, walk) ||
+            read_memory(NULL, record, &record, false, walk))
+            return;
+        add_frame(walk->stack, ptick_real_return(address & PTICK_ADDRESS_MASK));
+    }
+}
+
+static struct position position_of(unw_cursor_t *cursor) {
+    struct position position = {0};
+    unwinder.get_register(cursor, UNW_REG_IP, &position.pc);
+    unwinder.get_register(cursor, UNW_REG_SP, &position.sp);
+    if (PTICK_SIGNS_RETURNS)
+        unwinder.get_register(cursor, PTICK_DWARF_FP, &position.record);
+    return position;
+}
+
 static void walk_stack(void *argument) {
     struct walk *walk = argument;
-    struct ptick_arena_stack *stack = walk->stack;
     unw_cursor_t cursor;
     if (unwinder.init(&cursor, unwinder.space, walk) < 0)
         return;
-    for (int steps = 0; steps < 2 * PTICK_STACK_DEPTH && stack->depth < PTICK_STACK_DEPTH;
+    struct position from = position_of(&cursor);
+    for (int steps = 0;
+         steps < MOST_STEPS && walk->stack->depth < PTICK_STACK_DEPTH && unwinder.step(&cursor) > 0;
          steps++) {
-        unw_word_t address = 0;
-        if (unwinder.step(&cursor) <= 0 || unwinder.get_register(&cursor, UNW_REG_IP, &address) < 0)
-            break;
-        if (address && !ptick_is_own_address(address))
-            stack->frames[stack->depth++] = ptick_place_of(address);
+        struct position to = position_of(&cursor);
+        /* In a function that signs its return address, libunwind stays put or keeps the signature.
+         */
+        if (PTICK_SIGNS_RETURNS &&
+            ((to.pc == from.pc && to.sp == from.sp) || to.pc > PTICK_ADDRESS_MASK)) {
+            follow_frame_records(walk, from.record);
+            return;
+        }
+        add_frame(walk->stack, to.pc);
+        from = to;
     }
 }
 

@@ -14,10 +14,9 @@ bool ptick_arch_init(void) {
 /* Signatures take the bits that the kernel does not use for addresses, and the stubs' unwind table
  * expects none below PTICK_ADDRESS_BITS. xpaclri clears them, or does nothing on an older CPU. */
 bool ptick_arch_can_use_stubs(void) {
-    const uint64_t highest = ((uint64_t)1 << PTICK_ADDRESS_BITS) - 1;
-    register uint64_t address __asm__("x30") = highest;
+    register uint64_t address __asm__("x30") = PTICK_ADDRESS_MASK;
     __asm__("hint 7" : "+r"(address));
-    return address == highest;
+    return address == PTICK_ADDRESS_MASK;
 }
 
 static bool has_landing_pads(const uint32_t *note, size_t words) {

@@ -10,13 +10,19 @@
 /* A function gets its return address in x30, and saves it where it likes. */
 #define PTICK_RETURN_ON_STACK 0
 
-/* An unwinder may find a signature in the bits of a return address above these. */
+/* A return address may have a signature in its upper bits. */
+#define PTICK_SIGNS_RETURNS 1
 #define PTICK_ADDRESS_BITS 48
 
 /* In C: the stack pointer that this function was entered with. */
+#ifdef __clang__ /* whose __builtin_dwarf_cfa is the frame pointer */
+#define PTICK_OWN_SP() ((uintptr_t)__builtin_sponentry())
+#else
 #define PTICK_OWN_SP() ((uintptr_t)__builtin_dwarf_cfa())
+#endif
 
 #define PTICK_DWARF_REGISTERS 33
+#define PTICK_DWARF_FP 29
 #define PTICK_DWARF_SP 31
 #define PTICK_DWARF_PC 32
 #define PTICK_ENTRY_CFA_OFFSET 0 /* from the stack pointer, at a function's first instruction */

@@ -1,9 +1,9 @@
 /* The code that runs before and after every hooked call.
  *
  * A compiler that can see a callee assumes that only the registers which it really uses change. So
- * this preserves all but the flags and, on the way in, x17: a jump needs one register, and that is
- * the one which linkers take for the same end. It touches no vector register, and neither does the
- * C code that it calls.
+ * this preserves them all, and the flags, except for x17 on the way in: a jump needs one register,
+ * and that is the one which linkers take for the same end. It touches no vector register, and
+ * neither does the C code that it calls.
  *
  * The fast paths do what record/calls.c does, for a call that is like an earlier one in every way.
  * On any doubt they ask C, having changed nothing. */
@@ -11,8 +11,8 @@
 #include "preload/arch/aarch64/assembly.h"
 #include "preload/arch/offsets.h"
 
-/* Each trampoline starts with x15 and x16 pushed, and pushes x11 to x14 below them. */
-#define SCRATCH 48
+/* Each trampoline starts with x15 and x16 pushed, and pushes x11 to x14 and the flags below. */
+#define SCRATCH 64
 
 stamp .req x11
 node .req x13
@@ -26,13 +26,17 @@ hook .req x17
 .endm
 
 .macro PUSH_REST
-    stp x11, x12, [sp, #-32]!
+    stp x11, x12, [sp, #16 - SCRATCH]!
     .cfi_def_cfa_offset SCRATCH
     stp x13, x14, [sp, #16]
+    mrs x16, nzcv
+    str x16, [sp, #32]
 .endm
 
 .macro POP_AND instruction:vararg
-    ldp x15, x16, [sp, #32]
+    ldr x16, [sp, #32]
+    msr nzcv, x16
+    ldp x15, x16, [sp, #48]
     ldp x13, x14, [sp, #16]
     ldp x11, x12, [sp], #SCRATCH
     .cfi_def_cfa_offset 0

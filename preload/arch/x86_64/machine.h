@@ -10,10 +10,15 @@
 /* A function's return address is the word at its first stack pointer. */
 #define PTICK_RETURN_ON_STACK 1
 
+/* A return address has no signature in its upper bits. */
+#define PTICK_SIGNS_RETURNS 0
+#define PTICK_ADDRESS_BITS 56
+
 /* In C: the stack pointer that this function was entered with. */
 #define PTICK_OWN_SP() ((uintptr_t)__builtin_frame_address(0) + sizeof(void *))
 
 #define PTICK_DWARF_REGISTERS 17
+#define PTICK_DWARF_FP 6
 #define PTICK_DWARF_SP 7
 #define PTICK_DWARF_PC 16
 #define PTICK_ENTRY_CFA_OFFSET 8 /* from the stack pointer, at a function's first instruction */
