@@ -10,7 +10,7 @@ meson.override_find_program('ptick', ptick)
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc/ptick', strip_directory: true)
 
 # The rest is made from ptick's --help.
-if not meson.can_run_host_binaries() or meson.is_subproject()
+if meson.is_cross_build() or meson.is_subproject()
   subdir_done()
 endif
 from_help = find_program('from_help.py')

@@ -16,24 +16,29 @@ import functools
 import json
 import re
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from harness import TESTS, cached, clean_environment, execute, need
 
 CASES = TESTS / "transparency"
+NAMES = sorted(path.parent.name for path in CASES.glob("*/case.json"))
 
 
 class Case:
     def __init__(self, name):
-        self.spec = json.loads((CASES / name / "case.json").read_text())
+        self.spec = self.read_spec(name)
         self.check_needs()
         self.files = {path.name: path.read_bytes()
                       for layer in ("common", self.spec.get("sources", name), name)
                       for path in sorted((CASES / layer).iterdir())}
-        self.folder = cached(name, self.files, self.build)
+        self.folder = cached(name, (self.files, self.spec["build"]), self.build)
         self.status, self.output, errors = self.run()
         assert self.status == self.spec["exit"], f"the plain run failed: {errors}"
+
+    def read_spec(self, name):
+        return json.loads((CASES / name / "case.json").read_text())
 
     def check_needs(self):
         need(*re.findall(r"(?:^|&& )(gcc|g\+\+|clang\+\+|clang|rustc) ", self.spec["build"]), "sh")
@@ -66,8 +71,21 @@ class Case:
         assert output == self.output
         return ptick.report("out.prof")
 
+    def check_under_preload(self, ptick, **variables):
+        """With no collector, a killed process leaves no report."""
+        folder = Path(tempfile.mkdtemp(dir=ptick.folder))
+        status, output, errors = self.run(env={
+            **ptick.env, "LD_PRELOAD": str(ptick.library), "PTICK_QUIET": "1",
+            "PTICK_OUTPUT": str(folder / "%p.prof"), **variables})
+        assert (status, output) == (self.status, self.output), errors
+        if status < 0:
+            return None
+        report = ptick.report(*folder.glob("*.prof"))
+        assert report["processes"]
+        return report
 
-@pytest.fixture(params=sorted(path.parent.name for path in CASES.glob("*/case.json")))
+
+@pytest.fixture(params=NAMES)
 def case(request, load=functools.cache(Case)):
     return load(request.param)
 
@@ -82,9 +100,4 @@ def test_with_default_hooks(case, ptick):
 
 
 def test_under_the_bare_preload(case, ptick):
-    status, output, errors = case.run(env={
-        **ptick.env, "LD_PRELOAD": str(ptick.library), "PTICK_QUIET": "1",
-        "PTICK_OUTPUT": str(ptick.folder / "%p.prof")})
-    assert (status, output) == (case.status, case.output), errors
-    if status >= 0:  # with no collector, a killed process leaves nothing
-        assert ptick.report(*ptick.folder.glob("*.prof"))["processes"]
+    case.check_under_preload(ptick)
