@@ -8,6 +8,7 @@ unit_tests = [
   'pattern',
   'printable',
   'regex',
+  'relocator',
   'rules',
   'settings',
   'store',
