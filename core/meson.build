@@ -8,6 +8,7 @@ core_sources = files(
   'codec_encode.c',
   'codec_profile.c',
   'counters.c',
+  'cpu.c',
   'elf.c',
   'elf_debug.c',
   'figures.c',

@@ -32,6 +32,8 @@ static const char *const shortfall_texts[PTICK_SHORTFALLS] = {
                                "suspended at once",
     [PTICK_SHORT_OF_FREEDOM] = "calls were counted but not timed: they came from Java or "
                                "JavaScript code, whose runtime reads their return addresses",
+    [PTICK_SHORT_OF_PERMISSION] = "of ptick's requests were not allowed in the program's sandbox: "
+                                  "times, stacks or measures are missing or too low",
 };
 
 int ptick_arena_list(const struct ptick_arena_map *map, ptick_arena_tenants *tenants) {

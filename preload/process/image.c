@@ -178,6 +178,9 @@ static void deliver(void *argument) {
     ptick_image->revision += 2; /* the collector's own snapshots take the odd ones */
     if (!ptick_cold_locked(&ptick_fold_lock, take_snapshot, &record))
         ptick_cold_abandon();
+    if (record.end == PTICK_END_RUNNING)
+        ptick_strings_add(&record.warnings, "nothing could be saved after the program entered its "
+                                            "sandbox; ptick run or a collector would see the rest");
     if (record.end == PTICK_END_EXIT)
         make_room_for_descriptors();
     int error = ptick_link_connect();
@@ -212,14 +215,22 @@ static void end_locked(void *argument) {
     if (repeated || ending->end == PTICK_END_RUNNING || left_to_collector)
         return;
     if (!ptick_cold(deliver, NULL) && !is_shared)
-        ptick_write_all(ptick_stderr(),
-                        &(struct ptick_text){"ptick: no profile: out of memory\n", 33});
+        ptick_complain_of_memory(ptick_stderr());
+}
+
+/* A forked child that has made no call has no image, and nothing to deliver. */
+static bool has_own_image(void) {
+    return ptick_alive[0] && ptick_this_recorder != PTICK_INSIDE_PTICK &&
+           ptick_pid() == ptick_image->pid;
+}
+
+void ptick_image_checkpoint(void) {
+    if (!is_shared && has_own_image())
+        ptick_cold_locked(&ending_lock, deliver, NULL);
 }
 
 void ptick_image_end(enum ptick_end end, int exit_code) {
-    /* A forked child that has made no call has no image, and nothing to deliver. */
-    if (!ptick_alive[0] || ptick_this_recorder == PTICK_INSIDE_PTICK ||
-        ptick_pid() != ptick_image->pid)
+    if (!has_own_image())
         return;
     if (is_sandboxed && is_shared) {
         note_end(&(struct ending){end, exit_code});

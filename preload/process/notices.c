@@ -1,9 +1,6 @@
-/* Calls by which the program tells us something in passing, and one by which we tell it. */
+/* A call by which the program tells us something in passing, and one by which we tell it. */
 #include <pthread.h>
-#include <stdarg.h>
-#include <sys/prctl.h>
 
-#include "preload/process/image.h"
 #include "preload/record/threads.h"
 #include "preload/support/dynamic.h"
 
@@ -12,22 +9,6 @@ PTICK_EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
     if (!error)
         ptick_thread_renamed((uintptr_t)thread, name);
     return error;
-}
-
-PTICK_EXPORT int prctl(int option, ...) {
-    unsigned long words[4];
-    va_list rest;
-    va_start(rest, option);
-    for (int i = 0; i < 4; i++)
-        words[i] = va_arg(rest, unsigned long);
-    va_end(rest);
-    /* Every way to install a seccomp filter without privileges starts with the second. */
-    if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS)
-        ptick_image_enter_sandbox();
-    int result = PTICK_NEXT(prctl)(option, words[0], words[1], words[2], words[3]);
-    if (option == PR_SET_NAME && !result)
-        ptick_thread_reread_name();
-    return result;
 }
 
 /* GCC's AddressSanitizer refuses to start unless it is the first library, for fear of one that

@@ -87,6 +87,13 @@ void ptick_complain(const char *format, ...) {
     ptick_text_fini(&message);
 }
 
+void ptick_complain_of_memory(int descriptor) {
+    char message[] = "ptick: no profile: out of memory\n";
+    uint64_t signals = ptick_signals_block();
+    ptick_write_all(descriptor, &(struct ptick_text){message, sizeof message - 1});
+    ptick_signals_restore(signals);
+}
+
 static int replace(const char *path, const struct ptick_text *frame) {
     char *temporary = ptick_format("%s.%d.tmp", path, ptick_pid());
     PTICK_SYSCALL(SYS_unlinkat, AT_FDCWD, temporary, 0);

@@ -16,6 +16,9 @@ int ptick_stderr(void);
 /* Print "ptick: ..." there. */
 void ptick_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Say that there will be no profile. This needs no cold section. */
+void ptick_complain_of_memory(int descriptor);
+
 /* 0 or a negative errno. */
 int ptick_write_all(int descriptor, const struct ptick_text *bytes);
 

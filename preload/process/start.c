@@ -149,9 +149,10 @@ static __attribute__((constructor)) void before_constructors(void) {
     if (getauxval(AT_SECURE))
         return;
     ptick_cold(start, NULL);
-    if (!ptick_alive[0])
-        return;
-    ptick_calibrate();
+    if (ptick_alive[0])
+        ptick_calibrate();
+    else
+        ptick_complain_of_memory(STDERR_FILENO);
 }
 
 PTICK_EXPORT void __gmon_start__(void) __attribute__((alias("before_constructors")));

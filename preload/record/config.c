@@ -2,10 +2,11 @@
 
 struct config ptick_config;
 
-/* The vDSO is compiled like the kernel, without vector instructions. */
+/* The vDSO is compiled like the kernel, without vector instructions. For CPU time it would only
+ * make a system call, behind the back of ptick_syscall_guard. */
 uint64_t ptick_read_clock(clockid_t clock) {
     struct timespec now = {0};
-    if (ptick_config.vdso_clock)
+    if (ptick_config.vdso_clock && (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME))
         ptick_config.vdso_clock(clock, &now);
     else
         PTICK_SYSCALL(SYS_clock_gettime, clock, &now);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "preload/arch/dwarf.h"
+#include "preload/record/arena.h"
 #include "preload/record/ledger.h"
 #include "preload/record/objects.h"
 #include "preload/record/stubs.h"
@@ -170,7 +171,7 @@ static struct position position_of(unw_cursor_t *cursor) {
 static void walk_stack(void *argument) {
     struct walk *walk = argument;
     unw_cursor_t cursor;
-    if (unwinder.init(&cursor, unwinder.space, walk) < 0)
+    if (!unwinder.space || unwinder.init(&cursor, unwinder.space, walk) < 0)
         return;
     struct position from = position_of(&cursor);
     for (int steps = 0;
@@ -196,6 +197,12 @@ bool ptick_stack_take(struct ptick_arena_stack *stack) {
     stack->depth = 0;
     ptick_arch_save_registers(walk.registers);
     return ptick_cold_locked(&lock, walk_stack, &walk);
+}
+
+void ptick_stacks_stop(void) {
+    if (unwinder.space)
+        ptick_fall_short(PTICK_SHORT_OF_PERMISSION);
+    unwinder.space = NULL;
 }
 
 void ptick_stacks_after_fork(void) {

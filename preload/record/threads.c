@@ -260,6 +260,11 @@ void ptick_threads_go(void) {
     ptick_alive[0] = GATE_OPEN;
 }
 
+void ptick_threads_stop(void) {
+    restart_in_child = NULL;
+    ptick_alive[0] = 0;
+}
+
 void ptick_each_tree(void (*visit)(struct tree *, void *), void *context) {
     ptick_lock(&ptick_fold_lock);
     for (struct recorder *recorder = recorders; recorder; recorder = recorder->next)

@@ -33,6 +33,9 @@ void ptick_threads_start(void (*restart)(void *), void (*at_end)(struct recorder
 /* Open the gates of the image, once it is there. */
 void ptick_threads_go(void);
 
+/* Close them for good, also in children. This one need not be cold. */
+void ptick_threads_stop(void);
+
 /* Visit all trees, while no thread is folded. Their owners may be writing to them. */
 void ptick_each_tree(void (*visit)(struct tree *, void *), void *context);
 

@@ -30,7 +30,7 @@ void ptick_signals_restore(uint64_t mask) {
 
 bool ptick_sys_readable(uintptr_t address) {
     /* The kernel reads the mask before it rejects the operation, and sandboxes allow this call. */
-    return address && PTICK_SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, 8) != -EFAULT;
+    return address && PTICK_SYSCALL(SYS_rt_sigprocmask, -1, address, NULL, 8) == -EINVAL;
 }
 
 uint64_t ptick_sys_limit(int resource) {

@@ -24,6 +24,7 @@
 #define PTICK_ENTRY_CFA_OFFSET 8 /* from the stack pointer, at a function's first instruction */
 
 #define PTICK_ELF_MACHINE EM_X86_64
+#define PTICK_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define PTICK_RELOC_JUMP_SLOT R_X86_64_JUMP_SLOT
 #define PTICK_RELOC_GLOB_DAT R_X86_64_GLOB_DAT
 #define PTICK_RELOC_IRELATIVE R_X86_64_IRELATIVE

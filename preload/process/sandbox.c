@@ -1,0 +1,154 @@
+/* A program that installs a seccomp filter has not thought of our system calls, and the kernel may
+ * kill it for one. So we keep a copy of each filter, and make only the calls that all allow. */
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "preload/process/image.h"
+#include "preload/record/arena.h"
+#include "preload/record/config.h"
+#include "preload/record/stacks.h"
+#include "preload/record/threads.h"
+#include "preload/support/bytes.h"
+#include "preload/support/dynamic.h"
+#include "preload/support/keep.h"
+#include "preload/support/seccomp.h"
+
+struct filter {
+    struct filter *next;
+    _Atomic bool rejected; /* by the kernel */
+    size_t length;
+    struct sock_filter code[];
+};
+
+static struct filter *_Atomic filters;
+
+static bool is_allowed(long number, const long args[6]) {
+    for (const struct filter *filter = filters; filter; filter = filter->next)
+        if (!filter->rejected && !ptick_seccomp_allows(filter->code, filter->length, number, args))
+            return false;
+    return true;
+}
+
+static bool guard(long number, const long args[6], long *result) {
+    if (is_allowed(number, args))
+        return false;
+    *result = -EPERM;
+    if (number == SYS_clock_gettime && ptick_config.vdso_clock &&
+        (args[0] == CLOCK_MONOTONIC || args[0] == CLOCK_REALTIME))
+        *result = ptick_config.vdso_clock((clockid_t)args[0], (struct timespec *)args[1]);
+    else if (ptick_alive[0] && (number == SYS_clock_gettime || number == SYS_getrusage ||
+                                number == SYS_mmap || number == SYS_mremap))
+        ptick_fall_short(PTICK_SHORT_OF_PERMISSION);
+    return true;
+}
+
+/* libunwind makes these by itself. */
+static bool can_unwind(void) {
+    return is_allowed(SYS_rt_sigprocmask, (const long[6]){SIG_SETMASK}) &&
+           is_allowed(SYS_mmap, (const long[6]){0, PTICK_PAGE_MAX, PROT_READ | PROT_WRITE,
+                                                MAP_PRIVATE | MAP_ANONYMOUS, -1});
+}
+
+static struct filter *add_filter(const struct sock_filter *code, size_t length) {
+    ptick_image_checkpoint();
+    struct filter *filter = ptick_keep(sizeof *filter + length * sizeof *code);
+    if (!filter)
+        return NULL;
+    filter->length = length;
+    memcpy(filter->code, code, length * sizeof *code);
+    filter->next = filters;
+    while (!atomic_compare_exchange_weak(&filters, &filter->next, filter))
+        continue;
+    ptick_syscall_guard = guard;
+    if (!can_unwind())
+        ptick_stacks_stop();
+    return filter;
+}
+
+static void warn_of_stop(void *argument) {
+    (void)argument;
+    ptick_warn("recording stopped when the program forbade itself to read the clock");
+}
+
+/* Reading the cycle counter is about to become a fault, also for the vDSO. */
+static void stop_recording(void) {
+    if (ptick_ensure_image())
+        ptick_cold(warn_of_stop, NULL);
+    add_filter(NULL, 0);
+    ptick_threads_stop();
+    ptick_config.clock = PTICK_CLOCK_MONOTONIC;
+    ptick_config.vdso_clock = NULL;
+}
+
+/* Programs pass null pointers and empty filters to see what the kernel supports. */
+static struct filter *before_seccomp(bool strict, const struct sock_fprog *program) {
+    if (strict)
+        stop_recording();
+    if (strict || !program || !program->len || !program->filter)
+        return NULL;
+    ptick_image_enter_sandbox();
+    return add_filter(program->filter, program->len);
+}
+
+static long after_seccomp(struct filter *filter, long result) {
+    if (filter && result == -1)
+        filter->rejected = true;
+    return result;
+}
+
+static struct filter *before_prctl(const long *words) {
+    int option = (int)words[0];
+    /* A filter that we do not get to see starts with this too, unless the program is privileged. */
+    if (option == PR_SET_NO_NEW_PRIVS)
+        ptick_image_enter_sandbox();
+    if (option == PR_SET_TSC && (int)words[1] == PR_TSC_SIGSEGV)
+        stop_recording();
+    if (option != PR_SET_SECCOMP)
+        return NULL;
+    return before_seccomp((int)words[1] == SECCOMP_MODE_STRICT, (const void *)words[2]);
+}
+
+static void read_words(long *words, int count, va_list rest) {
+    for (int i = 0; i < count; i++)
+        words[i] = va_arg(rest, long);
+}
+
+PTICK_EXPORT int prctl(int option, ...) {
+    long words[5] = {option};
+    va_list rest;
+    va_start(rest, option);
+    read_words(words + 1, 4, rest);
+    va_end(rest);
+    struct filter *filter = before_prctl(words);
+    int result = PTICK_NEXT(prctl)(option, words[1], words[2], words[3], words[4]);
+    if (option == PR_SET_NAME && !result)
+        ptick_thread_reread_name();
+    return (int)after_seccomp(filter, result);
+}
+
+static struct filter *before_syscall(long number, const long *words) {
+    if (number == SYS_prctl)
+        return before_prctl(words);
+    /* With flags, this only asks whether the kernel knows strict mode. */
+    bool strict = (int)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1] && !words[2];
+    if (number != SYS_seccomp || (!strict && (int)words[0] != SECCOMP_SET_MODE_FILTER))
+        return NULL;
+    return before_seccomp(strict, (const void *)words[2]);
+}
+
+/* libc has no function for seccomp, so libseccomp and others come this way. */
+PTICK_EXPORT long syscall(long number, ...) {
+    long words[6];
+    va_list rest;
+    va_start(rest, number);
+    read_words(words, 6, rest);
+    va_end(rest);
+    struct filter *filter = before_syscall(number, words);
+    return after_seccomp(filter, PTICK_NEXT(syscall)(number, words[0], words[1], words[2], words[3],
+                                                     words[4], words[5]));
+}
