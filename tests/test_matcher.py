@@ -25,24 +25,29 @@ def assert_total_between(probe, inside, around):
 @pytest.mark.parametrize("switch", ["ucontext", "threads", "assembly"])
 def test_calls_in_coroutines_are_timed(ptick, program, switch, order):
     report = ptick.run(program("coroutines.c"), switch, order, 5, 40, hooks="wait_for,request")
-    assert report.calls("wait_for") == report.calls("request") == 200
+    assert report.calls("wait_for") == report.calls("request") == 400
     assert_total_between(report.probe("wait_for"), *numbers(report))
     assert report.probe("request")["total_ns"] >= report.probe("wait_for")["total_ns"]
     assert not report["warnings"]
+
+
+def test_a_new_coroutine_is_not_called_by_a_waiting_one(ptick, program):
+    report = ptick.run(program("coroutines.c"), "ucontext", "down", 10, 1, hooks="wait_for,request")
+    assert_total_between(report.probe("wait_for"), *numbers(report))
 
 
 @pytest.mark.parametrize("order", ["up", "down"])
 def test_ten_thousand_coroutines_can_wait_at_once(ptick, program, order):
     report = ptick.run(program("coroutines.c"), "assembly", order, 10000, 2,
                        hooks="wait_for,request")
-    assert report.calls("wait_for") == 20000
+    assert report.calls("wait_for") == 40000
     assert_total_between(report.probe("wait_for"), *numbers(report))
 
 
 def test_too_many_waiting_coroutines_are_counted_and_reported(ptick, program):
     report = ptick.run(program("coroutines.c"), "assembly", "up", 40000, 1,
                        hooks="wait_for,request")
-    assert report.calls("wait_for") == 40000
+    assert report.calls("wait_for") == 80000
     assert report.probe("wait_for")["abandoned"] > 0
     assert any("suspended at once" in warning for warning in report["warnings"])
 

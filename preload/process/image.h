@@ -20,6 +20,5 @@ void ptick_image_end(enum ptick_end end, int exit_code);
 void ptick_image_enter_sandbox(void);
 bool ptick_image_is_sandboxed(void);
 
-
 /* With no collector, save the numbers so far, in case the end cannot. Not cold. */
 void ptick_image_checkpoint(void);

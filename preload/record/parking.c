@@ -11,6 +11,10 @@
 #define LONGEST_CHAIN 64
 #define LONGEST_SEARCH 16384 /* bytes of stack */
 #define SMALLEST_PAGE 4096
+/* Nothing marks where a coroutine's stack ends. Away from the thread's own stack, calls this far
+ * apart are taken to be in two coroutines; sooner if the other reading would be a recursion. */
+#define WIDEST_GAP ((uintptr_t)60 << 10)
+#define WIDEST_GAP_IN_RECURSION ((uintptr_t)12 << 10)
 
 static struct pending_table parked;
 
@@ -119,6 +123,24 @@ void ptick_park_stale(struct recorder *recorder, uintptr_t sp, uintptr_t site) {
         park(recorder, call, call->sp == sp && call->node->return_to == site);
 }
 
+static bool on_own_stack(const struct recorder *recorder, uintptr_t address) {
+    return recorder->own_stack_end - address < recorder->own_stack_size;
+}
+
+/* A coroutine whose stack lies below another's must not seem to be called by it. */
+static void park_other_coroutine(struct recorder *recorder, uintptr_t sp,
+                                 const struct probe *probe) {
+    if (recorder->top->sp < sp + WIDEST_GAP_IN_RECURSION || recorder->top->sp == ROOT_SP ||
+        on_own_stack(recorder, sp) || on_own_stack(recorder, recorder->top->sp) ||
+        (recorder->top->sp < sp + WIDEST_GAP && !ptick_path_encloses(recorder->top->path, probe)))
+        return;
+    find_signal_stack(recorder);
+    struct frame *call = recorder->top;
+    while (!on_signal_stack(recorder, sp) && (call = call_from(recorder, call)) > recorder->root &&
+           !on_own_stack(recorder, call->sp))
+        park(recorder, call--, false);
+}
+
 static struct node *find_node(struct recorder *recorder, uintptr_t site, struct probe *probe,
                               enum draw draw) {
     if (draw == DRAW_COUNTED)
@@ -136,6 +158,7 @@ struct node *ptick_node_in_step(struct recorder *recorder, uintptr_t site, uintp
         return node;
 
     ptick_park_stale(recorder, sp, site);
+    park_other_coroutine(recorder, sp, probe);
     node = find_node(recorder, keyed_site, probe, draw);
     if (!node || recorder->top->sp <= sp)
         return node;

@@ -45,6 +45,7 @@ struct recorder {
     struct extras *free_extras;
     struct pending *chain; /* scratch for resuming calls */
     uintptr_t signal_stack, signal_stack_size;
+    uintptr_t own_stack_end, own_stack_size; /* a guess, on the large side */
     struct thread_counters counters;
     uint64_t random;
     uint64_t stacks_paid_until_ns;

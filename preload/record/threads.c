@@ -7,11 +7,14 @@
 #include <sys/prctl.h>
 
 #include "preload/record/arena.h"
+#include "preload/record/config.h"
 #include "preload/record/fold.h"
 #include "preload/record/parking.h"
 #include "preload/support/bytes.h"
 
 #define MOST_NESTED 8
+#define MAIN_STACK_ROOM ((uintptr_t)128 << 20) /* the kernel maps nothing nearer than this */
+#define USUAL_THREAD_STACK ((uintptr_t)8 << 20)
 #define GATE_STALE UINTPTR_MAX
 /* glibc keeps the values of the first keys in the thread itself, and allocates for the others. */
 #define KEYS_WITHOUT_ALLOCATION 32
@@ -22,6 +25,7 @@ enum life { RUNNING, ENDING, TAKEN };
 
 static struct recorder *_Atomic recorders;
 static _Atomic uint64_t serials;
+static pthread_t main_thread;
 static pthread_key_t end_key;
 static bool has_end_key;
 static void (*restart_in_child)(void *);
@@ -116,6 +120,9 @@ static void assign(struct recorder *lane, uint32_t tid, uint64_t serial) {
     lane->counters = (struct thread_counters){0};
     lane->unpushed = lane->signal_stack_size = 0;
     lane->serial = serial;
+    bool is_main = pthread_self() == main_thread; /* glibc puts the others above their stacks */
+    lane->own_stack_end = is_main ? ptick_config.main_stack_high : pthread_self();
+    lane->own_stack_size = is_main ? MAIN_STACK_ROOM : USUAL_THREAD_STACK;
     lane->tree.thread->tid = tid;
     PTICK_LINK(lane->tree.thread->count, 1);
 }
@@ -249,6 +256,7 @@ void ptick_count_without_recorder(struct probe *probe) {
 }
 
 void ptick_threads_start(void (*restart)(void *), void (*at_end)(struct recorder *)) {
+    main_thread = pthread_self();
     restart_in_child = restart;
     at_thread_end = at_end;
     has_end_key = !pthread_key_create(&end_key, on_thread_end) && end_key < KEYS_WITHOUT_ALLOCATION;
