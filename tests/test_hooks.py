@@ -133,7 +133,7 @@ def test_what_cannot_be_patched_is_refused_with_its_reason(ptick, program):
                "unmovable": "cannot be moved", "the_piece": "not entered by a call",
                "MAIN:_start": "not entered by a call", "ld-linux*:_dl_debug_state": "loader"}
     report = ptick.run(program("awkward.S"), hooks=",".join([*hooked, *refused]))
-    assert {probe["name"]: probe["calls"] for probe in report["probes"]} == dict.fromkeys(hooked, 10)
+    assert [report.calls(name) for name in hooked] == [10] * len(report["probes"])
     for pattern, why in refused.items():
         assert report.hook(pattern)["status"] == "refused" and why in reasons(report, pattern)
 

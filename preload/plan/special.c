@@ -18,6 +18,18 @@ static bool is_among(const char *symbol, const char *const *names) {
 
 #define IS_AMONG(symbol, ...) is_among(symbol, (const char *const[]){__VA_ARGS__, NULL})
 
+/* A module's function, or the compiler's and the runtime's assembly around those. */
+static bool is_ocaml(const char *symbol) {
+    if (strncmp(symbol, "caml", 4) != 0)
+        return false;
+    return (symbol[4] >= 'A' && symbol[4] <= 'Z') ||
+           IS_AMONG(symbol + 4, "_alloc1", "_alloc2", "_alloc3", "_allocN", "_apply*", "_c_call*",
+                    "_call_*", "_callback_asm", "_callback2_asm", "_callback3_asm", "_curry*",
+                    "_ml_array_bound_error", "_perform", "_program", "_raise_exception",
+                    "_raise_exn", "_reperform", "_reraise_exn", "_resume", "_runstack", "_send*",
+                    "_start_program", "_tuplify*");
+}
+
 const char *ptick_special_refusal(const char *symbol) {
     if (IS_AMONG(symbol, "mcount", "_mcount", "__fentry__", "__cyg_profile_func_*",
                  "__gmon_start__", "__xray_*", "__asan_*", "__msan_*", "__tsan_*", "__ubsan_*",
@@ -30,6 +42,8 @@ const char *ptick_special_refusal(const char *symbol) {
                  "__call_indirect_x*", "__llvm_slsblr_thunk_*") ||
         strstr(symbol, ".cold"))
         return "it is not entered by a call";
+    if (is_ocaml(symbol))
+        return "OCaml walks the stack of this code by itself";
     if (IS_AMONG(symbol, "Builtins_*"))
         return "V8 walks the stack of this code by itself";
     return NULL;
