@@ -1,9 +1,15 @@
 #include "preload/support/keep.h"
 
+#include <sys/mman.h>
+
 #include "preload/support/sys.h"
 
 #define BLOCK_SIZE ((size_t)256 << 10)
+#define NEEDED_AT_START ((size_t)48 << 10)
 #define LINE 64
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 struct block {
     _Atomic size_t used;
@@ -33,6 +39,8 @@ void *ptick_keep(size_t size) {
         struct block *fresh = ptick_sys_map(BLOCK_SIZE);
         if (!fresh)
             return NULL;
+        if (!block) /* one system call is cheaper than a dozen page faults */
+            PTICK_SYSCALL(SYS_madvise, fresh, NEEDED_AT_START, MADV_POPULATE_WRITE);
         fresh->used = LINE;
         if (!atomic_compare_exchange_strong(&current, &block, fresh))
             PTICK_SYSCALL(SYS_munmap, fresh, BLOCK_SIZE);
