@@ -314,6 +314,7 @@ static void add_lifetime(struct ptick_fold *fold, const struct ptick_record *fro
     }
     uint64_t lag_ns = from->start_ns - sum->start_ns;
     fold->lag_ticks = to_ticks(sum, lag_ns);
+    sum->setup_ns += from->setup_ns;
     sum->wall_ns = PTICK_MAX(sum->wall_ns, lag_ns + from->wall_ns);
     if (from->end != sum->end || from->exit_code != sum->exit_code || from->signal != sum->signal) {
         sum->end = PTICK_END_UNKNOWN;

@@ -212,6 +212,7 @@ struct ptick_image {
 
     uint64_t start_ns; /* since the Unix epoch */
     uint64_t start_ticks, end_ticks;
+    uint64_t setup_ns;
     uint32_t end; /* enum ptick_end */
     int32_t exit_code;
 

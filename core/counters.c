@@ -107,7 +107,9 @@ const struct ptick_counter_info ptick_counters[] = {
     {"timed_calls", RUN, "count", "Calls that paid overhead_ns", matcher, none, exact},
     {"counted_calls", RUN, "count", "Calls that paid count_overhead_ns", matcher, none, exact},
     {"cost_ns", RUN, "ns", "What profiling added to all calls", "those counts and overheads", none,
-     "as overhead_ns; leaves out start-up and exit"},
+     "as overhead_ns"},
+    {"setup_ns", RUN, "ns", "What ptick took to start in each process, and to hook objects",
+     "the thread's CPU clock", "once an object", "leaves out loading libptick.so, fork and exit"},
     {NULL},
 };
 

@@ -104,6 +104,7 @@ static void survey_cost(struct ptick_overview *overview, const struct ptick_prof
     bool counting = false, timing = false;
     PTICK_EACH (record, &profile->records) {
         overview->sample = PTICK_MAX(overview->sample, record->sample);
+        overview->setup_ns += (double)record->setup_ns;
         PTICK_EACH (node, &record->nodes) {
             counting |= record->sample == 0;
             timing |= record->sample > 0;

@@ -38,7 +38,7 @@ struct ptick_overview {
     uint32_t sample;                     /* the largest N of --sample, else 1 */
     bool count_only;                     /* every record is from --count-only */
     uint64_t timed_calls, counted_calls; /* the calls that paid each kind of overhead */
-    double cost_ns;
+    double cost_ns, setup_ns;
 
     PTICK_ARRAY(struct ptick_hook_status) hooks;
     ptick_strings warnings; /* the profile's and the records', each once */

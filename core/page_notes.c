@@ -112,13 +112,18 @@ static void write_cost(struct ptick_page *page) {
     if (!calls || overview->cost_ns <= 0)
         return;
     bool utf8 = page->terminal.utf8;
-    double fraction = overview->cost_ns / PTICK_MAX(overview->wall_ns, 1);
-    write_footnote(page,
-                   ptick_format("Profiling cost about %s (%s of wall time): %s call%s at %s.",
-                                ptick_human_time(overview->cost_ns, utf8).text,
-                                ptick_human_percent(fraction).text, ptick_human_count(calls).text,
-                                ptick_plural(calls),
-                                ptick_human_time(overview->cost_ns / (double)calls, utf8).text));
+    double cost_ns = overview->cost_ns + overview->setup_ns;
+    struct ptick_text line = {0};
+    ptick_text_printf(&line, "Profiling cost about %s (%s of wall time): %s call%s at %s",
+                      ptick_human_time(cost_ns, utf8).text,
+                      ptick_human_percent(cost_ns / PTICK_MAX(overview->wall_ns, 1)).text,
+                      ptick_human_count(calls).text, ptick_plural(calls),
+                      ptick_human_time(overview->cost_ns / (double)calls, utf8).text);
+    if (overview->setup_ns > 0)
+        ptick_text_printf(&line, ", and %s to set up",
+                          ptick_human_time(overview->setup_ns, utf8).text);
+    ptick_text_puts(&line, ".");
+    write_footnote(page, ptick_text_take(&line));
 }
 
 static void write_legend(struct ptick_page *page) {

@@ -195,6 +195,7 @@ struct ptick_record {
     ptick_strings command;
     uint64_t start_ns; /* since the Unix epoch */
     uint64_t wall_ns;
+    uint64_t setup_ns; /* CPU time that ptick took to start, and to hook objects */
     enum ptick_end end;
     int32_t exit_code; /* -1 if none */
     int32_t signal;    /* 0 if none */

@@ -181,6 +181,7 @@ const struct ptick_schema ptick_record_schema = SCHEMA(
     {MANY(slow_calls, GROUP), .group = &slow_call},
     {MANY(occurrences, GROUP), .group = &occurrence},
     {MANY(hooks, GROUP), .group = &hook_result},
-    {MANY(warnings, STRING)});
+    {MANY(warnings, STRING)},
+    {ONE(setup_ns, U64)});
 #undef OWNER
 /* clang-format on */

@@ -98,6 +98,7 @@ static void read_process(struct ptick_arena_reader *reader, struct ptick_record 
         .host = ptick_arena_read_string(reader, image->host),
         .program = ptick_arena_read_string(reader, image->program),
         .start_ns = image->start_ns,
+        .setup_ns = image->setup_ns,
         .end = ended ? image->end : PTICK_END_RUNNING,
         .exit_code =
             image->end == PTICK_END_EXIT && image->exit_code >= 0 ? image->exit_code & 0xff : -1,

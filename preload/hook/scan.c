@@ -259,7 +259,11 @@ void ptick_scan_start(void) {
 static void run_scan(void *argument) {
     struct scan scan = {*(const enum occasion *)argument};
     update_list(&scan);
+    if (!scan.added.count)
+        return;
+    uint64_t before = ptick_read_clock(CLOCK_THREAD_CPUTIME_ID);
     finish(&scan);
+    ptick_image->setup_ns += ptick_read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
 }
 
 void ptick_scan_before_constructors(void) {

@@ -148,11 +148,14 @@ static __attribute__((constructor)) void before_constructors(void) {
     /* Whoever starts a setuid program must not get to choose what it writes, and where. */
     if (getauxval(AT_SECURE))
         return;
+    uint64_t before = ptick_read_clock(CLOCK_THREAD_CPUTIME_ID);
     ptick_cold(start, NULL);
-    if (ptick_alive[0])
-        ptick_calibrate();
-    else
+    if (!ptick_alive[0]) {
         ptick_complain_of_memory(STDERR_FILENO);
+        return;
+    }
+    ptick_calibrate();
+    ptick_image->setup_ns = ptick_read_clock(CLOCK_THREAD_CPUTIME_ID) - before;
 }
 
 PTICK_EXPORT void __gmon_start__(void) __attribute__((alias("before_constructors")));

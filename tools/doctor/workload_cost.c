@@ -2,6 +2,7 @@
 #include <math.h>
 #include <ptick/ptick.h>
 #include <search.h>
+#include <time.h>
 
 #include "tools/bench/stamp.h"
 #include "tools/doctor/workload.h"
@@ -70,6 +71,9 @@ static void expect_steps(double added) {
 }
 
 static void pay_for_timing(void) {
+    double so_far = 1e9 * (double)clock() / CLOCKS_PER_SEC;
+    ptick_workload_expect("setup_ns", "", "a part of the CPU time before main",
+                          (struct ptick_answer){so_far / 2, so_far / 100, so_far});
     PTICK_BEGIN("around");
     double added = added_ns();
     PTICK_END("around");

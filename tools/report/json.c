@@ -58,6 +58,7 @@ static json_t *run(const struct ptick_view *view) {
     set(object, "timed_calls", ptick_json_count(overview->timed_calls));
     set(object, "counted_calls", ptick_json_count(overview->counted_calls));
     set(object, "cost_ns", ptick_json_figure(overview->cost_ns));
+    set(object, "setup_ns", ptick_json_figure(overview->setup_ns));
     set(object, "by", ptick_json_text(ptick_by_names[view->options.by]));
     set(object, "under", ptick_json_text(view->options.under));
     return object;
