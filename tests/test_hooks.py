@@ -197,6 +197,17 @@ def test_an_object_without_start_files_is_hooked_when_it_is_used(ptick, program,
     assert "early calls may be missing" in report["warnings"][0]
 
 
+@pytest.mark.parametrize("library_flags, flags", [([], []), (["-nostartfiles"], []), ([], ["-pg"])])
+def test_a_constructors_calls_are_seen_or_said_to_be_missing(ptick, program, library_flags, flags):
+    source = LIBRARY + "__attribute__((constructor)) static void start(void) { inner(1); }"
+    library = program(source, "-shared", "-fPIC", *library_flags, name="libpair.so")
+    report = ptick.run(program(CALLER, library, *flags), hooks="inner")
+    if library_flags or flags:
+        assert report.calls("inner") >= 30 and "early calls may be" in report["warnings"][0]
+    else:
+        assert (report.calls("inner"), report["warnings"]) == (31, [])
+
+
 def test_a_static_unwinder_can_be_hooked_with_the_rest(ptick, program):
     source = """
     __attribute__((noipa)) void fail(int x) { throw x; }

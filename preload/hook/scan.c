@@ -186,6 +186,17 @@ static bool is_relocated(const struct dl_phdr_info *info) {
     return true;
 }
 
+/* Whether one of the program's own libraries can have run its constructors without telling us. */
+static bool may_have_started(const struct object *object) {
+    const struct dynamic *dynamic = &object->dynamic;
+    if (object->name.is_main || !dynamic->has_constructors)
+        return false;
+    if (ptick_dynamic_find(&ptick_objects->dynamic, "__gmon_start__")) /* built with -pg */
+        return true;
+    return !ptick_dynamic_imports(dynamic, "__gmon_start__") &&
+           !ptick_dynamic_find(dynamic, "__libc_start_main");
+}
+
 static void update_list(struct scan *scan) {
     struct listing listing = {0};
     dl_iterate_phdr(list_object, &listing);
@@ -197,7 +208,7 @@ static void update_list(struct scan *scan) {
         const struct dl_phdr_info *info = &listing.items.items[i];
         if (!is_new(info))
             continue;
-        if (scan->occasion == LATE && !is_relocated(info)) {
+        if (scan->occasion >= BEFORE_CONSTRUCTORS && !is_relocated(info)) {
             loads_seen = 0;
             continue;
         }
@@ -209,7 +220,8 @@ static void update_list(struct scan *scan) {
         object->hooks->ours = scan->occasion == FOR_OUR_LIBRARIES;
         object->hooks->may_be_running =
             (!unstarted || scan->occasion == AT_START) && !__libc_single_threaded;
-        object->hooks->found_late = !unstarted;
+        object->hooks->found_late =
+            scan->occasion == AT_START ? may_have_started(object) : !unstarted;
     }
     PTICK_CLEAR(&listing.items);
 }

@@ -51,6 +51,10 @@ void ptick_dynamic_read(struct dynamic *dynamic, uintptr_t base, Elf64_Dyn *entr
         case DT_PLTGOT:
             dynamic->plt_got = address;
             break;
+        case DT_INIT:
+        case DT_INIT_ARRAY:
+            dynamic->has_constructors = true;
+            break;
         default:
             break;
         }

@@ -20,6 +20,7 @@ struct dynamic {
     size_t relocation_count, plt_relocation_count;
     Elf64_Dyn *plt_relocations_entry; /* DT_JMPREL */
     const uintptr_t *plt_got;
+    bool has_constructors;
 };
 
 /* `entries` may be NULL. */
