@@ -34,6 +34,8 @@ static const char *const shortfall_texts[PTICK_SHORTFALLS] = {
                                "JavaScript code, whose runtime reads their return addresses",
     [PTICK_SHORT_OF_PERMISSION] = "of ptick's requests were not allowed in the program's sandbox: "
                                   "times, stacks or measures are missing or too low",
+    [PTICK_SHORT_OF_STORAGE] = "calls were counted but not timed: their thread shares its local "
+                               "storage with a task made by clone",
 };
 
 int ptick_arena_list(const struct ptick_arena_map *map, ptick_arena_tenants *tenants) {

@@ -140,6 +140,27 @@ def test_a_handler_may_fork_at_any_instruction(ptick, interrupted, deed):
         assert probe["timed"] == probe["calls"] == calls
 
 
+CLONES = """#define _GNU_SOURCE
+#include <sched.h>
+#include <sys/wait.h>
+__attribute__((noipa)) long inner(long x) { return x * 12345 + 1; }
+__attribute__((noipa)) long outer(long x) { return inner(x) + inner(x); }
+static int task(void *unused) { for (int i = 0; i < 200000; i++) outer(i); return 0; }
+static char stack[1 << 20];
+int main(void) {
+    int status = clone(task, stack + sizeof stack, SIGCHLD | FLAGS, 0) < 0 || task(0);
+    return status || wait(&status) < 0 || status;
+}"""
+
+
+@pytest.mark.parametrize("flags, timed", [("0", 800000), ("CLONE_VM|CLONE_VFORK", 800000),
+                                          ("CLONE_VM", 0)])
+def test_calls_in_a_task_made_by_clone_are_counted(ptick, program, flags, timed):
+    report = ptick.run(program(CLONES, f"-DFLAGS={flags}"), hooks="inner,outer")
+    assert (report.calls("inner"), report.probe("inner")["timed"]) == (800000, timed)
+    assert any("clone" in warning for warning in report["warnings"]) == (not timed)
+
+
 @pytest.mark.parametrize("way", ["run", "preload"])
 def test_forking_among_busy_threads(ptick, program, way):
     plugin = program("long plugged(long x) { return x * 77 + 5; }", "-shared", "-fPIC",

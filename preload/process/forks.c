@@ -1,6 +1,8 @@
 #include "preload/process/forks.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
 #include <unistd.h>
 
 #include "preload/process/identity.h"
@@ -40,6 +42,17 @@ static void in_child(void) {
 
 void ptick_forks_watch(void) {
     pthread_atfork(before_fork, in_parent, in_child);
+}
+
+PTICK_EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...) {
+    va_list rest;
+    va_start(rest, argument);
+    void *parent_tid = va_arg(rest, void *), *storage = va_arg(rest, void *);
+    void *child_tid = va_arg(rest, void *);
+    va_end(rest);
+    if ((flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) == CLONE_VM)
+        ptick_thread_twin();
+    return PTICK_NEXT(clone)(function, stack, flags, argument, parent_tid, storage, child_tid);
 }
 
 #if __GLIBC_PREREQ(2, 34)

@@ -1,4 +1,4 @@
-/* forks.h: what is done around fork and _Fork. */
+/* forks.h: what is done around fork, _Fork and clone. */
 #pragma once
 
 void ptick_forks_watch(void);

@@ -28,6 +28,7 @@ static _Atomic uint64_t serials;
 static pthread_t main_thread;
 static pthread_key_t end_key;
 static bool has_end_key;
+static PTICK_THREAD_LOCAL bool is_twinned;
 static void (*restart_in_child)(void *);
 static void (*at_thread_end)(struct recorder *);
 
@@ -223,7 +224,7 @@ static struct recorder *own_recorder(void) {
 }
 
 struct recorder *ptick_recorder_hold_slowly(uintptr_t sp) {
-    if (ptick_this_recorder == PTICK_INSIDE_PTICK || !ptick_ensure_image())
+    if (ptick_this_recorder == PTICK_INSIDE_PTICK || !ptick_ensure_image() || is_twinned)
         return NULL;
     struct recorder *lane = own_recorder();
     for (int depth = 1; lane; lane = lane->nested, depth++) {
@@ -240,6 +241,11 @@ struct recorder *ptick_recorder_hold_slowly(uintptr_t sp) {
     return NULL;
 }
 
+void ptick_thread_twin(void) {
+    is_twinned = true;
+    ptick_this_recorder = PTICK_NO_RECORDER_YET;
+}
+
 bool ptick_thread_is_interrupted(void) {
     const struct recorder *lane = ptick_this_recorder;
     if (!ptick_alive[0] || !is_recorder(lane))
@@ -252,7 +258,7 @@ bool ptick_thread_is_interrupted(void) {
 void ptick_count_without_recorder(struct probe *probe) {
     if (ptick_this_recorder != PTICK_INSIDE_PTICK && ptick_alive[0] && !probe->id.hidden &&
         !(ptick_image->control & (PTICK_PAUSED | PTICK_DELAYED)))
-        ptick_probe_spill(probe, PTICK_SHORT_OF_MEMORY, 1);
+        ptick_probe_spill(probe, is_twinned ? PTICK_SHORT_OF_STORAGE : PTICK_SHORT_OF_MEMORY, 1);
 }
 
 void ptick_threads_start(void (*restart)(void *), void (*at_end)(struct recorder *)) {
@@ -292,5 +298,6 @@ void ptick_threads_after_fork(void) {
             lane->is_parents = true;
     }
     recorders = NULL;
+    is_twinned = false;
     ptick_fold_after_fork();
 }

@@ -12,6 +12,9 @@ static inline struct recorder *ptick_recorder_hold(uintptr_t sp) {
     return ptick_recorder_try_hold(recorder, sp) ? recorder : ptick_recorder_hold_slowly(sp);
 }
 
+/* Another task is about to run on this thread's local storage. Only count from now on. */
+void ptick_thread_twin(void);
+
 /* Whether this is a signal handler that has interrupted work on the thread's recorder. */
 bool ptick_thread_is_interrupted(void);
 
