@@ -26,7 +26,9 @@ CANNOT_RUN = {
     "rust-panic": "it needs Rust's libraries for the other CPU",
     "vfork-exec": NO_EXEC,
 }
-if cross.CPU != "x86_64":
+if cross.CPU == "x86_64":
+    CANNOT_RUN["pthread-cancel"] = "it crashes under qemu-x86_64 even without ptick"
+else:
     CANNOT_RUN.update({"avx-vectors": "it is for x86-64", "ibt-plt-stripped": "it is for x86-64"})
 
 # These take long under emulation, so they run with their own hooks only.

@@ -216,6 +216,14 @@ def test_calls_through_the_offset_table_are_seen_and_addresses_stay_equal(ptick)
     assert (report.calls("only_called"), report.calls("compared")) == (2, 2)
 
 
+def test_calls_through_an_address_kept_in_a_register_are_said_to_be_missing(ptick):
+    library = build("int step(int x) { return x + 1; }", "-shared", "-fPIC", name="libstep.so")
+    app = build("int step(int); int main(void) { int x = 0; while (x < 9) x = step(x); }",
+                library, "-fno-plt", "-fPIC")
+    assert "are not seen" in str(profile(ptick, app, "step@MAIN").hook("step@MAIN"))
+    assert profile(ptick, app, "step").calls("step") == 9
+
+
 @pytest.mark.parametrize("flags", [[], [PROTECTION], ["-finstrument-functions"]],
                          ids=["plain", "protected", "instrumented"])
 def test_regions_and_calls_nest_and_slow_calls_have_stacks(ptick, flags):
