@@ -3,10 +3,18 @@
 
 #include "core/record.h"
 
+/* The sums from which a total is extrapolated under sampling. */
+struct ptick_sample_sums {
+    double exact, exact_count;               /* of the calls that were not drawn */
+    double drawn, drawn_weight, drawn_count; /* weighted total, weighted and plain count */
+};
+
 /* One measure over the same calls. */
 struct ptick_measure_figures {
-    const char *name; /* borrowed from a record */
-    int64_t total;    /* of outermost calls */
+    const char *name;       /* borrowed from a record */
+    int64_t total;          /* of outermost calls */
+    double estimated_total; /* equals total unless calls were skipped */
+    struct ptick_sample_sums sample;
     struct ptick_hist rises, falls;
 };
 

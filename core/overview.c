@@ -16,6 +16,17 @@ const char *ptick_hook_state_name(enum ptick_hook_state state) {
     return names[state];
 }
 
+char *ptick_hook_verdict(const struct ptick_hook_status *hook, bool named) {
+    static const char *const verdicts[] = {
+        [PTICK_HOOK_PARTIAL] = "in part",
+        [PTICK_HOOK_NEVER_CALLED] = "never called",
+        [PTICK_HOOK_NOT_FOUND] = "not found",
+        [PTICK_HOOK_REFUSED] = "refused",
+    };
+    return ptick_format("%s%s%s: %s", named ? hook->pattern : "", named ? ": " : "",
+                        verdicts[hook->state], hook->detail);
+}
+
 static uint64_t stamped_calls(const struct ptick_node *node) {
     return node->time.count + node->abandoned + node->open;
 }
@@ -158,7 +169,7 @@ static void judge_hook(struct ptick_hook_status *hook) {
                                      : ptick_strdup("nothing in the loaded objects matches");
     } else if (!hook->called) {
         hook->state = PTICK_HOOK_NEVER_CALLED;
-        hook->detail = ptick_strdup("it was hooked, but no call came");
+        hook->detail = ptick_strdup("it was hooked, but no call was recorded");
     }
 }
 

@@ -50,5 +50,9 @@ void ptick_overview_fini(struct ptick_overview *overview);
 /* "measured", "never-called"... */
 const char *ptick_hook_state_name(enum ptick_hook_state state);
 
+/* For people, of a pattern that was not measured: "not found: did you mean read?", after "PATTERN:
+ * " if `named`. The caller frees it. */
+char *ptick_hook_verdict(const struct ptick_hook_status *hook, bool named);
+
 /* What profiling added to the program for a node's calls. */
 double ptick_node_cost_ns(const struct ptick_record *record, const struct ptick_node *node);

@@ -70,17 +70,11 @@ static void write_untimed(struct ptick_page *page) {
 }
 
 static void write_hooks(struct ptick_page *page) {
-    static const char *const verdicts[] = {
-        [PTICK_HOOK_PARTIAL] = "in part: ",
-        [PTICK_HOOK_NEVER_CALLED] = "never called: ",
-        [PTICK_HOOK_NOT_FOUND] = "not found: ",
-        [PTICK_HOOK_REFUSED] = "refused: ",
-    };
     struct list list = start_list(page);
     PTICK_EACH (hook, &page->view->overview.hooks) {
         if (hook->state == PTICK_HOOK_MEASURED)
             continue;
-        char *sentence = ptick_format("%s%s", verdicts[hook->state], hook->detail);
+        char *sentence = ptick_hook_verdict(hook, false);
         ptick_table_add(&list.table, SUBJECT, PTICK_ALERT, hook->pattern);
         ptick_table_add(&list.table, SENTENCE, PTICK_PLAIN, sentence);
         ptick_free(sentence);

@@ -234,6 +234,26 @@ static void write_counters(struct ptick_page *page, const row_list *rows, size_t
     write_left_out(page, left_out);
 }
 
+static void add_measure(const struct ptick_page *page, struct ptick_table *table, size_t first,
+                        const struct ptick_figures *figures,
+                        const struct ptick_measure_figures *measure) {
+    static const double fractions[] = {0.5, 0.99, 1};
+    bool utf8 = page->terminal.utf8;
+    char *total =
+        ptick_format("%s%s", figures->skipped ? "~" : "",
+                     ptick_human_measure(measure->name, measure->estimated_total, utf8).text);
+    if (figures->timed && !figures->outermost)
+        ptick_table_add(table, first, PTICK_DIM, "recursive");
+    else
+        ptick_table_add(table, first, PTICK_BOLD, total);
+    ptick_free(total);
+    for (size_t i = 0; i < PTICK_LENGTH(fractions); i++) {
+        double value = ptick_measure_percentile(measure, fractions[i]);
+        ptick_table_add(table, first + 1 + i, PTICK_PLAIN,
+                        ptick_human_measure(measure->name, value, utf8).text);
+    }
+}
+
 static void write_measures(struct ptick_page *page, const row_list *rows) {
     static const char *const headings[] = {"total", "p50", "p99", "max"};
     struct ptick_table table = {.terminal = page->terminal};
@@ -248,13 +268,7 @@ static void write_measures(struct ptick_page *page, const row_list *rows) {
             else
                 ptick_table_add(&table, name, PTICK_PLAIN, "");
             ptick_table_add(&table, label, PTICK_PLAIN, measure->name);
-            const double values[] = {(double)measure->total, ptick_measure_percentile(measure, 0.5),
-                                     ptick_measure_percentile(measure, 0.99),
-                                     ptick_measure_percentile(measure, 1)};
-            for (size_t i = 0; i < PTICK_LENGTH(values); i++)
-                ptick_table_add(
-                    &table, label + 1 + i, i ? PTICK_PLAIN : PTICK_BOLD,
-                    ptick_human_measure(measure->name, values[i], page->terminal.utf8).text);
+            add_measure(page, &table, label + 1, &(*row)->figures, measure);
         }
     }
     ptick_text_puts(page->out, "\n");

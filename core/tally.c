@@ -18,9 +18,8 @@ struct ptick_tally {
     struct dense extra; /* what weights add to `time` */
     struct sums {
         struct ptick_figures figures;
-        double deviations;                    /* the sum of their squares */
-        double exact_ns;                      /* the total of calls that were not drawn */
-        double drawn_ns, drawn_weight, drawn; /* weighted total, weighted and plain count */
+        double deviations; /* the sum of their squares */
+        struct ptick_sample_sums sample;
     } sums;
 };
 
@@ -98,6 +97,18 @@ static void add_spread(struct sums *sums, const struct ptick_hist *time, double 
     figures->timed += time->count;
 }
 
+static void add_sample(struct ptick_sample_sums *sums, uint32_t weight, double total,
+                       uint64_t count) {
+    if (weight <= 1) {
+        sums->exact += total;
+        sums->exact_count += (double)count;
+        return;
+    }
+    sums->drawn += total * weight;
+    sums->drawn_weight += (double)count * weight;
+    sums->drawn_count += (double)count;
+}
+
 static void add_total(struct sums *sums, const struct ptick_record *record,
                       const struct ptick_node *node, double tick_ns) {
     const struct ptick_path *path = &record->paths.items[node->path];
@@ -108,16 +119,12 @@ static void add_total(struct sums *sums, const struct ptick_record *record,
     sums->figures.total_ticks += ticks;
     sums->figures.total_ns += ns;
     sums->figures.self_ns += (double)node->self_ticks * tick_ns;
-    if (node->weight <= 1) {
-        sums->exact_ns += ns;
-        return;
-    }
     /* One freak call in the sample must not stand for more time than its threads had. */
     double available_ns =
         (double)record->wall_ns * (double)record->threads.items[path->thread].count;
-    sums->drawn_ns += PTICK_MIN(ns * node->weight, PTICK_MAX(ns, available_ns));
-    sums->drawn_weight += (double)node->time.count * node->weight;
-    sums->drawn += (double)node->time.count;
+    if (node->weight > 1)
+        ns = PTICK_MIN(ns, PTICK_MAX(ns, available_ns) / node->weight);
+    add_sample(&sums->sample, node->weight, ns, node->time.count);
 }
 
 static struct ptick_measure_figures *find_measure(struct ptick_figures *figures, const char *name) {
@@ -149,8 +156,10 @@ void ptick_tally_add(struct ptick_tally *tally, const struct ptick_record *recor
             find_measure(figures, record->measures.items[series->measure]);
         ptick_hist_merge(&measure->rises, &series->rises);
         ptick_hist_merge(&measure->falls, &series->falls);
-        if (!recursive)
-            measure->total = wrapping_sum(measure->total, series->rises.sum - series->falls.sum);
+        uint64_t total = recursive ? 0 : series->rises.sum - series->falls.sum;
+        measure->total = wrapping_sum(measure->total, total);
+        add_sample(&measure->sample, node->weight, (double)(int64_t)total,
+                   series->rises.count + series->falls.count);
     }
     if (!node->time.count)
         return;
@@ -163,20 +172,23 @@ void ptick_tally_add(struct ptick_tally *tally, const struct ptick_record *recor
     add_total(&tally->sums, record, node, 1e9 / hz);
 }
 
-static double estimate_total(const struct sums *sums) {
-    const struct ptick_figures *figures = &sums->figures;
-    if (!figures->skipped || !figures->timed)
-        return figures->total_ns;
-    double mean_ns = sums->drawn > 0 ? sums->drawn_ns / sums->drawn_weight
-                                     : sums->exact_ns / (double)figures->timed;
-    return sums->exact_ns + mean_ns * (sums->drawn + (double)figures->skipped);
+static double estimate(const struct ptick_sample_sums *sums, uint64_t skipped, double total) {
+    if (!skipped || sums->exact_count + sums->drawn_count <= 0)
+        return total;
+    double mean =
+        sums->drawn_count > 0 ? sums->drawn / sums->drawn_weight : sums->exact / sums->exact_count;
+    return sums->exact + mean * (sums->drawn_count + (double)skipped);
 }
 
 void ptick_tally_take(struct ptick_tally *tally, struct ptick_figures *figures) {
     *figures = tally->sums.figures;
     figures->hz = tally->hz;
     figures->calls = figures->timed + figures->abandoned + figures->open + figures->untimed;
-    figures->estimated_total_ns = estimate_total(&tally->sums);
+    figures->estimated_total_ns =
+        estimate(&tally->sums.sample, figures->skipped, figures->total_ns);
+    PTICK_EACH (measure, &figures->measures)
+        measure->estimated_total =
+            estimate(&measure->sample, figures->skipped, (double)measure->total);
     if (figures->timed)
         figures->variance_ns2 = tally->sums.deviations / (double)figures->timed;
     dense_take(&tally->time, &figures->time);

@@ -39,6 +39,7 @@ struct builder {
     ptick_probes probes_by_identity;
     struct ptick_text key;
     uint32_t slowest;
+    struct ptick_intern cut_totals; /* the names that were warned of */
 
     const struct ptick_record *record;
     struct probe_facts *probes;
@@ -224,8 +225,30 @@ static void sum_nested_costs(struct builder *builder) {
     }
 }
 
+/* Recursive paths have no totals of their own, so --under must show the outermost call too. */
+static void check_recursion(struct builder *builder, const struct ptick_path *path) {
+    const struct ptick_path *paths = builder->record->paths.items;
+    const struct ptick_probe *probes = builder->record->probes.items;
+    const char *name = probes[path->probe].name, *under = builder->view->options.under;
+    for (uint32_t at = path->parent; at != PTICK_NONE && builder->paths[at].selected;
+         at = paths[at].parent) {
+        if (strcmp(probes[paths[at].probe].name, name) == 0)
+            return;
+    }
+    uint32_t number;
+    if (!builder->probes[path->probe].encloses &&
+        ptick_intern_string(&builder->cut_totals, name, &number))
+        *PTICK_PUSH(&builder->view->overview.warnings) =
+            ptick_format("%s: its total is too low: it leaves out recursive calls whose outermost "
+                         "call is above %s",
+                         name, under);
+}
+
 static void link_node(struct builder *builder, const struct ptick_node *node) {
     const struct path_facts *path = &builder->paths[node->path];
+    const struct ptick_path *recorded = &builder->record->paths.items[node->path];
+    if (builder->view->options.under && recorded->recursive && node->time.count)
+        check_recursion(builder, recorded);
     uint32_t owners[CHAINS] = {row_of_call(builder, node->path, node->site), path->branch};
     double share = path->ticks > 0 ? (double)node->time.sum / path->ticks : 0;
     struct member *member = PTICK_PUSH(&builder->members);
@@ -311,6 +334,7 @@ void ptick_view_init(struct ptick_view *view, const struct ptick_profile *profil
     PTICK_CLEAR(&builder.probes_by_identity);
     ptick_intern_fini(&builder.identities);
     ptick_intern_fini(&builder.groups);
+    ptick_intern_fini(&builder.cut_totals);
     ptick_text_fini(&builder.key);
     add_up_all(&builder);
     for (enum chain chain = 0; chain < CHAINS; chain++) {

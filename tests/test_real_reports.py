@@ -55,3 +55,32 @@ def test_version_1_profiles_still_open(ptick):
     assert report.probe("never begun")["unmatched"] == 1
     assert report.calls("collect", action="minor", cause="full") == 1
     assert len(ptick("report", "--format", "ranges", FIXTURE).stdout.splitlines()) == 10
+
+
+def test_under_counts_exactly_in_mutual_recursion_and_owns_up_to_its_totals(ptick, program):
+    whole = ptick.run(program("tangle.c"), hooks="MAIN:f?", options=["-m", "cpu"])
+    assert whole["warnings"] == []
+    for outer, line in enumerate(whole.result.stdout.splitlines()):
+        under = ptick.report("--under", f"f{outer}")
+        assert [under.calls(f"f{inner}") for inner in range(4)] == list(map(int, line.split()))
+        assert sorted(warning.split(": its total is too low")[0] for warning in under["warnings"]
+                      ) == [f"f{inner}" for inner in range(4) if inner != outer]
+    assert re.search(r"\nf0 +cpu_ns +recursive ", ptick("report", "--under", "f0").stdout)
+
+
+def test_under_does_not_warn_of_recursion_that_is_wholly_below(ptick, program):
+    ptick.run(program("tangle.c"), hooks="MAIN:f?,main")
+    assert ptick.report("--under", "main")["warnings"] == []
+
+
+def test_a_sampled_measure_is_extrapolated_and_marked(ptick, program):
+    app = program("""
+        #include <stdlib.h>
+        void *volatile kept;
+        __attribute__((noipa)) void work(void) { free(kept); kept = malloc(1024); }
+        int main(void) { for (int i = 0; i < 102400; i++) work(); }""")
+    work = ptick.run(app, hooks="work", options=["-m", "alloc", "--sample", "100"]).probe("work")
+    allocated = work["measures"]["alloc_bytes"]
+    assert allocated["total"] == 1024 * work["timed"] < 10 << 20
+    assert allocated["estimated_total"] == 100 << 20
+    assert re.search(r"alloc_bytes +~100 MiB ", ptick("report").stdout)

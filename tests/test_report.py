@@ -202,7 +202,7 @@ def test_hook_status_is_judged_over_all_processes(ptick):
     assert len(report.hook("f*")["refused"]) == 9
     assert report["warnings"] == ["14 calls were dropped", "same"]
     assert "f0, f1, f2 and 6 more: too short" in text(ptick)
-    assert "nowhere: not-found" in ptick("report", "--format", "csv").stderr
+    assert "nowhere: not found" in ptick("report", "--format", "csv").stderr
 
 
 def test_slowest_calls_of_all_processes_share_one_time_axis(ptick):
@@ -239,7 +239,7 @@ Calls without a time
   exit  1 open (had not returned)
 
 Not measured
-  unused  never called: it was hooked, but no call came
+  unused  never called: it was hooked, but no call was recorded
 
 Profiling cost about 3.24 ms (0.2% of wall time): 81,064 calls at 40 ns.
 """

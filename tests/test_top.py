@@ -71,7 +71,7 @@ def test_keys_resize_and_a_restored_terminal(lab, screen):
     screen.press(f"stty -g >before; {top}; stty -g | cmp - before && echo same $?", "Enter",
                  expect=r"^last .*1 live process")
     text = screen.press("w", expect=r"^whole run(.*\n)+usleep.*\ngetpgrp")
-    assert row(text, "getpgrp") == 777 and "! nosuchfunction: not-found" in text
+    assert row(text, "getpgrp") == 777 and "! nosuchfunction: not found" in text
     screen.press("s", "s", expect=r"^getpgrp.*\nusleep(.*\n)+.*sort \(calls\)")
     screen.press("Down", "Enter", expect=r"^usleep: 1 call(.*\n)+.*█(.*\n)+.*s at .*errand\.c:")
     screen.press("Enter", "/", "p", "g", "x", "BSpace", "Enter", expect=r"shape\ngetpgrp.*\n\n")

@@ -4,7 +4,7 @@
 #include "tools/compare/rounds.h"
 #include "tools/setting_options.h"
 
-enum { RUNS, WARMUP, SAVE, IGNORE_FAILURE, OWN_OPTIONS };
+enum { RUNS, WARMUP, SAVE, IGNORE_FAILURE, QUIET, OWN_OPTIONS };
 enum { MOST_ROUNDS = 1000000 };
 
 static struct ptick_option options[OWN_OPTIONS + PTICK_JUDGEMENT_OPTIONS] = {
@@ -12,6 +12,7 @@ static struct ptick_option options[OWN_OPTIONS + PTICK_JUDGEMENT_OPTIONS] = {
     [WARMUP] = {"warmup", 0, "N", "First run each N times without counting it (default 1)"},
     [SAVE] = {"save", 0, "FOLDER", "Keep each run's profile, in FOLDER/old and FOLDER/new"},
     [IGNORE_FAILURE] = {"ignore-failure", 0, NULL, "Go on when a command's exit status is not 0"},
+    [QUIET] = {"quiet", 'q', NULL, "Show no progress bar"},
 };
 
 static const struct ptick_usage usage = {
@@ -45,6 +46,8 @@ static int apply(size_t index, const char *value, void *context) {
     case IGNORE_FAILURE:
         job->rounds.ignore_failure = true;
         return 0;
+    case QUIET:
+        return ptick_setting_options_set(&job->settings, "quiet", NULL);
     default:
         return ptick_judgement_apply(index - OWN_OPTIONS, value, &job->judgement);
     }
@@ -54,10 +57,6 @@ static int compare(struct job *job, int count, char **commands) {
     struct ptick_comparison *comparison = &job->judgement.comparison;
     if (count != PTICK_SIDES) {
         ptick_diag("compare: needs two commands, each in quotes: ptick %s", usage.synopsis);
-        return PTICK_EXIT_USAGE;
-    }
-    if (job->settings.socket) {
-        ptick_diag("--socket: compare gives each run a collector of its own");
         return PTICK_EXIT_USAGE;
     }
     if (job->judgement.gates.count && job->rounds.count < PTICK_LEAST_RUNS) {
@@ -85,7 +84,9 @@ int ptick_cmd_compare(int argc, char **argv) {
     ptick_judgement_init(&job.judgement, true);
     ptick_settings_init(&job.settings);
     memcpy(options + OWN_OPTIONS, ptick_judgement_options, sizeof ptick_judgement_options);
-    int first = ptick_setting_options_parse(&usage, argc, argv, &job.settings, apply, &job);
+    /* Each run has a collector of its own. */
+    int first =
+        ptick_setting_options_parse(&usage, "socket", argc, argv, &job.settings, apply, &job);
     int status = first < 0 ? PTICK_EXIT_USAGE : PTICK_EXIT_OK;
     if (first > 0)
         status = compare(&job, argc - first, argv + first);

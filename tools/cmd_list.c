@@ -24,11 +24,11 @@ static const struct ptick_option options[] = {
     [OPTION_HOOK] = {"hook", 'e', "PATTERN", "What to look for; repeat it or use commas"},
     [OPTION_NO_PATCH] = {"no-patch", 0, NULL, "As it would be without changing code"},
     [OPTION_CONFIG] = {"config", 0, "FILE", "Read settings from this file"},
-    [OPTION_FORMAT] = {"format", 0, "FORMAT", "text (default) or json"},
+    [OPTION_FORMAT] = {"format", 'f', "FORMAT", "text (default) or json"},
 };
 
 static const struct ptick_usage usage = {
-    .synopsis = "list [-e PATTERN] PROGRAM",
+    .synopsis = "list [OPTION...] PROGRAM",
     .description = "Without running PROGRAM, show which functions of it and of its libraries the "
                    "patterns select, and how each would be hooked or why not. An entry hook sees "
                    "every call, an import hook those from other objects. What the program loads "

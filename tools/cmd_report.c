@@ -21,11 +21,11 @@ enum option { FORMAT, OUTPUT, SORT, TOP, BY, TREE, UNDER, HIST, SLOWEST, UNIT, O
 
 static const struct ptick_option options[OPTIONS] = {
     [FORMAT] = {"format", 'f', "FORMAT",
-                "text (the default), json, csv, html, pprof, folded, callgrind, prometheus; for "
+                "text (default), json, csv, html, pprof, folded, callgrind, prometheus; for "
                 "what --trace kept, ranges or chrome"},
     [OUTPUT] = {"output", 'o', "FILE", "Write to FILE instead of standard output"},
     [SORT] = {"sort", 's', "KEY",
-              "total (the default), self, calls, mean, min, p50, p90, p99, p999, max or name"},
+              "total (default), self, calls, mean, min, p50, p90, p99, p999, max or name"},
     [TOP] = {"top", 'n', "N", "Only the first N rows; with --tree, N below each parent"},
     [BY] = {"by", 0, "KEY", "Separate rows by process, program, thread, rank or caller"},
     [TREE] = {"tree", 0, NULL, "The call tree: each probe under those that enclose it"},
@@ -34,7 +34,7 @@ static const struct ptick_option options[OPTIONS] = {
     [SLOWEST] =
         {"slowest", 0, NULL,
          "Each probe's slowest calls: when, with what, from where, and where their time went"},
-    [UNIT] = {"unit", 0, "UNIT", "time (the default) or cycles"},
+    [UNIT] = {"unit", 0, "UNIT", "time (default) or cycles"},
 };
 
 static const struct ptick_usage usage = {
@@ -107,6 +107,7 @@ static int apply(size_t index, const char *value, void *context) {
         break;
     case OUTPUT:
         job->output = value;
+        result = ptick_profile_protect(value);
         break;
     case SORT:
         job->view.sort = result = ptick_options_choose("--sort", value, sorts, PTICK_SORTS);
@@ -174,23 +175,29 @@ static int load_default(struct ptick_profile *profile) {
     return -ENOENT;
 }
 
-static int check_name(const struct ptick_profile *profile, const char *option, const char *name) {
+static int check_name(const struct ptick_profile *profile, enum option which, const char *name) {
     if (!name)
         return 0;
+    const char *option = options[which].name;
+    bool is_span = false;
     struct ptick_nearest nearest = {.word = name};
     PTICK_EACH (record, &profile->records) {
         PTICK_EACH (probe, &record->probes) {
             const char *phase = probe->labels[PTICK_LABEL_PHASE];
-            if (ptick_probe_is_called(probe, name) || (phase && strcmp(phase, name) == 0))
+            bool named = ptick_probe_is_called(probe, name) || (phase && strcmp(phase, name) == 0);
+            if (named && (which != UNDER || probe->kind != PTICK_KIND_SPAN))
                 return 0;
+            is_span |= named;
             ptick_nearest_offer(&nearest, probe->name);
         }
     }
-    if (nearest.best)
-        ptick_diag("%s %s: no such probe in the profile; did you mean %s?", option, name,
+    if (is_span)
+        ptick_diag("--under %s: a span is outside the call tree, so no calls are under it", name);
+    else if (nearest.best)
+        ptick_diag("--%s %s: no such probe in the profile; did you mean %s?", option, name,
                    nearest.best);
     else
-        ptick_diag("%s %s: no such probe in the profile", option, name);
+        ptick_diag("--%s %s: no such probe in the profile", option, name);
     return -EINVAL;
 }
 
@@ -199,10 +206,14 @@ static void warn_of_gaps(const struct ptick_view *view) {
     PTICK_EACH (warning, &view->overview.warnings)
         ptick_diag("%s", *warning);
     PTICK_EACH (hook, &view->overview.hooks) {
-        if (hook->state != PTICK_HOOK_MEASURED)
-            ptick_diag("%s: %s: %s", hook->pattern, ptick_hook_state_name(hook->state),
-                       hook->detail);
+        if (hook->state == PTICK_HOOK_MEASURED)
+            continue;
+        char *verdict = ptick_hook_verdict(hook, true);
+        ptick_diag("%s", verdict);
+        ptick_free(verdict);
     }
+    if (view->options.tree && view->overview.count_only)
+        ptick_diag("--count-only: the profile has calls, but no times");
     if (view->options.tree && view->overview.sample > 1)
         ptick_diag("--sample %u: times are those of the sampled calls alone",
                    view->overview.sample);
@@ -233,8 +244,8 @@ static int write_report(struct job *job, const struct ptick_view *view) {
 }
 
 static int show(struct job *job, struct ptick_profile *profile) {
-    if (check_name(profile, "--under", job->view.under) < 0 ||
-        check_name(profile, "--hist", job->report.hist) < 0)
+    if (check_name(profile, UNDER, job->view.under) < 0 ||
+        check_name(profile, HIST, job->report.hist) < 0)
         return -EINVAL;
     if (job->format->traits & COMPLETE || job->view.by == PTICK_BY_CALLER)
         ptick_symbolize(profile);

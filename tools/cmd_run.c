@@ -10,6 +10,7 @@
 #include "tools/output_file.h"
 #include "tools/recording.h"
 #include "tools/setting_options.h"
+#include "tools/unused_settings.h"
 
 static const struct ptick_usage usage = {
     .synopsis = "run [OPTION...] -- COMMAND [ARGUMENT...]",
@@ -46,6 +47,7 @@ static int conclude(const struct ptick_settings *settings, const char *command,
         return outcome->status;
     }
     ptick_recording_complete(profile);
+    ptick_unused_settings_warn(profile, settings);
     char *path = ptick_recording_path(settings->output, command, outcome->pid);
     int err = ptick_recording_save(profile, path);
     if (!settings->quiet)
@@ -83,7 +85,7 @@ static int run(struct ptick_settings *settings, char **argv) {
 int ptick_cmd_run(int argc, char **argv) {
     struct ptick_settings settings;
     ptick_settings_init(&settings);
-    int first = ptick_setting_options_parse(&usage, argc, argv, &settings, NULL, NULL);
+    int first = ptick_setting_options_parse(&usage, NULL, argc, argv, &settings, NULL, NULL);
     int status = first == 0 ? PTICK_EXIT_OK : PTICK_EXIT_LAUNCH_FAILED;
     if (first == argc)
         ptick_diag("run: needs a command: ptick %s", usage.synopsis);

@@ -20,7 +20,7 @@ static const struct ptick_option options[] = {
     [OPTION_SOCKET] = PTICK_REMOTE_OPTION,
     [OPTION_INTERVAL] = {"interval", 'd', "TIME", "Between updates (default 1s)"},
     [OPTION_COUNT] = {"count", 'n', "N", "Stop after N intervals"},
-    [OPTION_SORT] = {"sort", 0, "KEY", "total (default), self, calls, p50, p99, max or name"},
+    [OPTION_SORT] = {"sort", 's', "KEY", "total (default), self, calls, p50, p99, max or name"},
     [OPTION_FILTER] = {"filter", 0, "TEXT", "Only the probes with TEXT in their name"},
     [OPTION_WHOLE] = {"whole", 'w', NULL, "Figures of the whole run, not of the last interval"},
 };

@@ -74,6 +74,7 @@ tools_sources = files(
   'top_board.c',
   'top_page.c',
   'top_screen.c',
+  'unused_settings.c',
 )
 
 tools_dependencies = [

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/codec.h"
@@ -64,4 +65,20 @@ int ptick_profile_save(const struct ptick_profile *profile, const char *path) {
     int err = ptick_output_write(path, bytes.data, bytes.length);
     ptick_text_fini(&bytes);
     return err;
+}
+
+int ptick_profile_protect(const char *path) {
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    char header[PTICK_FRAME_HEADER_SIZE];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    ssize_t length = read(descriptor, header, sizeof header);
+    close(descriptor);
+    if (length != sizeof header || ptick_frame_find(header, sizeof header) != 0)
+        return 0;
+    ptick_diag("--output %s: that is a profile, which the result would replace", path);
+    return -EEXIST;
 }

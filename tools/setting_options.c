@@ -39,14 +39,14 @@ static bool has_option(const struct ptick_usage *usage, const char *name) {
     return false;
 }
 
-int ptick_setting_options_parse(const struct ptick_usage *usage, int argc, char **argv,
-                                struct ptick_settings *settings, ptick_option_fn *apply,
-                                void *context) {
+int ptick_setting_options_parse(const struct ptick_usage *usage, const char *omitted, int argc,
+                                char **argv, struct ptick_settings *settings,
+                                ptick_option_fn *apply, void *context) {
     PTICK_ARRAY(struct ptick_option) options = {0};
     for (size_t i = 0; i < usage->option_count; i++)
         *PTICK_PUSH(&options) = usage->options[i];
     for (const struct ptick_setting *setting = ptick_setting_table; setting->name; setting++)
-        if (!has_option(usage, setting->name))
+        if (!has_option(usage, setting->name) && !(omitted && strcmp(omitted, setting->name) == 0))
             *PTICK_PUSH(&options) = (struct ptick_option){setting->name, setting->letter,
                                                           setting->argument, setting->help};
     struct ptick_usage whole = *usage;

@@ -121,8 +121,7 @@ void ptick_top_write_notes(struct ptick_text *out, const struct ptick_top_board 
     const struct ptick_overview *overview = &board->latest->view.overview;
     PTICK_EACH (hook, &overview->hooks) {
         if (hook->state != PTICK_HOOK_MEASURED && hook->state != PTICK_HOOK_NEVER_CALLED)
-            write_note(out, ptick_format("%s: %s: %s", hook->pattern,
-                                         ptick_hook_state_name(hook->state), hook->detail));
+            write_note(out, ptick_hook_verdict(hook, true));
     }
     PTICK_EACH (warning, &overview->warnings)
         write_note(out, ptick_strdup(*warning));

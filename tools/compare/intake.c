@@ -43,8 +43,7 @@ static void add_warnings(struct ptick_comparison *comparison, enum ptick_side si
     PTICK_EACH (hook, &overview->hooks) {
         if (hook->state == PTICK_HOOK_MEASURED)
             continue;
-        char *text = ptick_format("%s: %s: %s", hook->pattern, ptick_hook_state_name(hook->state),
-                                  hook->detail);
+        char *text = ptick_hook_verdict(hook, true);
         ptick_comparison_warn(comparison, side, text);
         ptick_free(text);
     }

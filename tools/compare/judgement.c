@@ -7,6 +7,7 @@
 #include "tools/command.h"
 #include "tools/compare/wording.h"
 #include "tools/output_file.h"
+#include "tools/profile_file.h"
 
 enum { FAIL_IF, FORMAT, OUTPUT, TOP, CONFIDENCE, MIN_CHANGE };
 enum { TEXT, JSON, MARKDOWN };
@@ -60,7 +61,7 @@ int ptick_judgement_apply(size_t index, const char *value, void *context) {
         return PTICK_MIN(judgement->format, 0);
     case OUTPUT:
         judgement->output = value;
-        return ptick_output_check(value) < 0 ? -EINVAL : 0;
+        return ptick_profile_protect(value) < 0 || ptick_output_check(value) < 0 ? -EINVAL : 0;
     case TOP:
         if (ptick_options_number("--top", value, 0, UINT32_MAX, &top) < 0)
             return -EINVAL;

@@ -17,6 +17,7 @@
 #include "tools/launch.h"
 #include "tools/profile_file.h"
 #include "tools/symbolize.h"
+#include "tools/unused_settings.h"
 
 struct runner {
     struct ptick_rounds *rounds;
@@ -85,6 +86,7 @@ static int check_outcome(const struct runner *runner, enum ptick_side side,
 
 static int keep(const struct runner *runner, enum ptick_side side, struct ptick_outcome *outcome) {
     ptick_suggest_names(&outcome->profile);
+    ptick_unused_settings_warn(&outcome->profile, runner->rounds->settings);
     if (runner->rounds->save) {
         char *path = ptick_format("%s/%s/%03zu.prof", runner->rounds->save, ptick_side_name(side),
                                   runner->comparison->runs[side] + 1);

@@ -79,7 +79,8 @@ static void put_histogram(struct ptick_text *out, const char *key,
     ptick_text_puts(out, "]");
 }
 
-static void put_measure(struct ptick_text *out, const struct ptick_measure_figures *measure) {
+static void put_measure(struct ptick_text *out, const struct ptick_measure_figures *measure,
+                        bool sampled) {
     static const struct {
         const char *key;
         double fraction;
@@ -88,6 +89,8 @@ static void put_measure(struct ptick_text *out, const struct ptick_measure_figur
     double sum = (double)measure->rises.sum - (double)measure->falls.sum;
     ptick_json_put(out, measure->name, "{");
     ptick_json_put_signed(out, "total", measure->total);
+    if (sampled)
+        ptick_json_put_figure(out, "estimated_total", measure->estimated_total);
     ptick_json_put_count(out, "count", count);
     ptick_json_put_figure(out, "mean", count ? sum / (double)count : NAN);
     for (size_t i = 0; i < PTICK_LENGTH(percentiles); i++)
@@ -241,7 +244,7 @@ void ptick_json_row(struct ptick_text *out, const struct ptick_view *view,
     put_distribution(out, figures, coarseness);
     ptick_json_put(out, "measures", "{");
     PTICK_EACH (measure, &figures->measures)
-        put_measure(out, measure);
+        put_measure(out, measure, view->overview.sample > 1);
     ptick_text_puts(out, "}");
     ptick_json_put(out, "slowest", "[");
     PTICK_EACH (sighting, &row->slowest)

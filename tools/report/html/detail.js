@@ -41,7 +41,8 @@ function figuresOf(probe) {
     ["state", probe.state],
     ...counts.map((key) => [key, count(probe[key])]),
     ...times.map((key) => [key.replace("999", "99.9"), time(probe[`${key}_ns`])]),
-    ...Object.entries(probe.measures).map(([name, { total }]) => [name, measure(name, total)]),
+    ...Object.entries(probe.measures).map(([name, { total, estimated_total: estimate = total }]) =>
+      [name, (estimate === total ? "" : "~") + measure(name, estimate)]),
   ];
 }
 

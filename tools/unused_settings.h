@@ -1,0 +1,10 @@
+/* unused_settings.h: the settings of a run that had no effect, often for a typo. */
+#pragma once
+
+#include "core/profile.h"
+#include "core/settings.h"
+
+/* Add a warning to `profile`, which must be the whole run, for each pattern of --split, --trace or
+ * --measure and for a --regions that selected no probe, and if recording never started. */
+void ptick_unused_settings_warn(struct ptick_profile *profile,
+                                const struct ptick_settings *settings);
