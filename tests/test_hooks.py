@@ -210,6 +210,20 @@ def test_a_constructors_calls_are_seen_or_said_to_be_missing(ptick, program, lib
         assert (report.calls("inner"), report["warnings"]) == (31, [])
 
 
+def test_a_resolver_may_call_libc_before_the_preload_is_relocated(ptick, program):
+    source = LIBRARY + """#include <stdlib.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    static void *pick(void) {
+        return getenv("SLOW") || syscall(SYS_getpid) < 0 || prctl(PR_GET_DUMPABLE) < 0 ? 0 : inner;
+    }
+    static long chosen(long) __attribute__((ifunc("pick")));
+    long use(void) { return chosen(1); }"""
+    library = program(source, "-shared", "-fPIC", "-Wl,-z,now", name="libpair.so")
+    assert ptick.run(program(CALLER, library), hooks="inner").calls("inner") == 30
+
+
 def test_a_static_unwinder_can_be_hooked_with_the_rest(ptick, program):
     source = """
     __attribute__((noipa)) void fail(int x) { throw x; }

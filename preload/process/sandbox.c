@@ -113,16 +113,12 @@ static struct filter *before_prctl(const long *words) {
     return before_seccomp((int)words[1] == SECCOMP_MODE_STRICT, (const void *)words[2]);
 }
 
-static void read_words(long *words, int count, va_list rest) {
-    for (int i = 0; i < count; i++)
-        words[i] = va_arg(rest, long);
-}
-
 PTICK_EXPORT int prctl(int option, ...) {
     long words[5] = {option};
     va_list rest;
     va_start(rest, option);
-    read_words(words + 1, 4, rest);
+    for (int i = 1; i < 5; i++)
+        words[i] = va_arg(rest, long);
     va_end(rest);
     struct filter *filter = before_prctl(words);
     int result = PTICK_NEXT(prctl)(option, words[1], words[2], words[3], words[4]);
@@ -131,24 +127,25 @@ PTICK_EXPORT int prctl(int option, ...) {
     return (int)after_seccomp(filter, result);
 }
 
-static struct filter *before_syscall(long number, const long *words) {
-    if (number == SYS_prctl)
-        return before_prctl(words);
+static __attribute__((noinline)) long watched_syscall(long number, long a, long b, long c, long d,
+                                                      long e) {
+    const long words[] = {a, b, c};
     /* With flags, this only asks whether the kernel knows strict mode. */
-    bool strict = (int)words[0] == SECCOMP_SET_MODE_STRICT && !(int)words[1] && !words[2];
-    if (number != SYS_seccomp || (!strict && (int)words[0] != SECCOMP_SET_MODE_FILTER))
-        return NULL;
-    return before_seccomp(strict, (const void *)words[2]);
+    bool strict = (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c;
+    struct filter *filter = NULL;
+    if (number == SYS_prctl)
+        filter = before_prctl(words);
+    else if (strict || (int)a == SECCOMP_SET_MODE_FILTER)
+        filter = before_seccomp(strict, (const void *)c);
+    return after_seccomp(filter, PTICK_NEXT(syscall)(number, a, b, c, d, e));
 }
 
-/* libc has no function for seccomp, so libseccomp and others come this way. */
-PTICK_EXPORT long syscall(long number, ...) {
-    long words[6];
-    va_list rest;
-    va_start(rest, number);
-    read_words(words, 6, rest);
-    va_end(rest);
-    struct filter *filter = before_syscall(number, words);
-    return after_seccomp(filter, PTICK_NEXT(syscall)(number, words[0], words[1], words[2], words[3],
-                                                     words[4], words[5]));
+/* libc has no function for seccomp, so libseccomp and others come this way. With its arguments
+ * spelt out, this can jump on, and libc's is then called by the program as far as anyone sees. */
+PTICK_EXPORT long any_syscall(long number, long a, long b, long c, long d, long e,
+                              long f) __asm__("syscall");
+long any_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_seccomp || number == SYS_prctl)
+        return watched_syscall(number, a, b, c, d, e);
+    return PTICK_NEXT(syscall)(number, a, b, c, d, e, f);
 }

@@ -1,8 +1,10 @@
 #include "preload/support/dynamic.h"
 
+#include <fcntl.h>
 #include <link.h>
 
 #include "preload/support/bytes.h"
+#include "preload/support/sys.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -127,11 +129,45 @@ bool ptick_dynamic_imports(const struct dynamic *dynamic, const char *name) {
     return false;
 }
 
+static const Elf64_Phdr *main_segments(size_t *count) {
+    Elf64_auxv_t vector[64] = {0};
+    long file = ptick_cpu_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/auxv", O_RDONLY, 0, 0, 0);
+    ptick_cpu_syscall(SYS_read, file, (long)vector, sizeof vector - sizeof *vector, 0, 0, 0);
+    ptick_cpu_syscall(SYS_close, file, 0, 0, 0, 0, 0);
+    const Elf64_Phdr *segments = NULL;
+    for (const Elf64_auxv_t *entry = vector; entry->a_type != AT_NULL; entry++) {
+        if (entry->a_type == AT_PHDR)
+            segments = (const Elf64_Phdr *)entry->a_un.a_val;
+        else if (entry->a_type == AT_PHNUM)
+            *count = entry->a_un.a_val;
+    }
+    return segments;
+}
+
+/* A library's IFUNC resolver may call one of our functions before the loader has relocated us.
+ * The address of _r_debug is then still zero, but the executable has been told it. */
+static const struct link_map *first_object(void) {
+    const struct r_debug *volatile debug = &_r_debug;
+    if (debug)
+        return debug->r_map;
+    size_t count = 0;
+    const Elf64_Phdr *segments = main_segments(&count);
+    for (size_t i = 0; segments && i < count; i++) {
+        if (segments[i].p_type != PT_DYNAMIC || segments[0].p_type != PT_PHDR)
+            continue;
+        uintptr_t address = (uintptr_t)segments - segments[0].p_vaddr + segments[i].p_vaddr;
+        for (const Elf64_Dyn *entry = (const Elf64_Dyn *)address; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == DT_DEBUG)
+                return ((const struct r_debug *)entry->d_un.d_ptr)->r_map;
+    }
+    return NULL;
+}
+
 /* Only objects that came with the program lie between us and libc, so the list holds still. */
 void *ptick_dynamic_next(const char *name) {
     bool past_us = false;
     void *earlier = NULL; /* for when libptick.so was loaded after libc */
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+    for (const struct link_map *map = first_object(); map; map = map->l_next) {
         if (map->l_ld == _DYNAMIC) {
             past_us = true;
             continue;
