@@ -1,5 +1,4 @@
 /* The library's start, and a forked child's. */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -54,7 +53,6 @@ static void settle_stack(void) {
  * to count, and the summary belongs after the program's output. */
 static void at_exit(int status, void *unused) {
     (void)unused;
-    int saved_errno = errno;
     if (ptick_alive[0] && ptick_pid() == ptick_image->pid) {
         ptick_loader_calls_catch_up();
         settle_stack();
@@ -62,7 +60,6 @@ static void at_exit(int status, void *unused) {
             fcloseall();
     }
     ptick_image_end(PTICK_END_EXIT, status & 0xff);
-    errno = saved_errno;
 }
 
 static void at_quick_exit_handler(void) {
