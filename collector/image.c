@@ -67,7 +67,7 @@ static bool read_arena(const struct ptick_live_image *image, double hz,
                        struct ptick_record *record) {
     if (!image->arena || ptick_snapshot(&image->arena->map, image->offset, hz, record) < 0)
         return false;
-    if (memcmp(&record->id, &image->id, sizeof image->id) == 0)
+    if (record->id.high == image->id.high)
         return true;
     ptick_record_fini(record);
     return false;

@@ -17,7 +17,7 @@ struct member {
     int pidfd; /* or -1, and then it is polled */
     struct event *watch;
     bool replaced;              /* a guest that was found only after its exec */
-    UT_hash_handle hh;          /* by id */
+    UT_hash_handle hh;          /* by the half of the id that a reset keeps */
     struct member *prev, *next; /* in its pid's bucket */
 };
 
@@ -51,7 +51,7 @@ static struct member *find_pid(struct ptick_roster *roster, pid_t pid) {
 
 static struct member *find_id(const struct ptick_roster *roster, const struct ptick_image_id *id) {
     struct member *member;
-    HASH_FIND(hh, roster->members, id, sizeof *id, member);
+    HASH_FIND(hh, roster->members, &id->high, sizeof id->high, member);
     return member;
 }
 
@@ -89,7 +89,7 @@ static struct member *enrol(struct ptick_roster *roster, struct ptick_live_image
     struct member *member = ptick_alloc(sizeof *member);
     *member = (struct member){.image = image, .roster = roster};
     member->image.start_ns = ptick_clock_realtime_ns();
-    HASH_ADD(hh, roster->members, image.id, sizeof image.id, member);
+    HASH_ADD(hh, roster->members, image.id.high, sizeof image.id.high, member);
     DL_APPEND(*bucket(roster, image.pid), member);
     return member;
 }

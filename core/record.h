@@ -178,7 +178,8 @@ struct ptick_record_clock {
     double floor_ns;          /* what an empty call measures as */
 };
 
-/* Tells process images apart, on all machines. */
+/* Tells process images apart, on all machines. A record's `low` is its image's plus the number of
+ * resets, since what follows a reset adds to earlier records and does not supersede them. */
 struct ptick_image_id {
     uint64_t high, low;
 };

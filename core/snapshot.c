@@ -90,7 +90,7 @@ static void read_process(struct ptick_arena_reader *reader, struct ptick_record 
     const struct ptick_image *image = &reader->image;
     bool ended = image->end == PTICK_END_EXIT || image->end == PTICK_END_EXEC;
     *record = (struct ptick_record){
-        .id = image->id,
+        .id = {image->id.high, image->id.low + image->control / PTICK_GENERATION},
         .revision = image->revision + (reader->map ? 1 : 0),
         .session = image->session,
         .images = 1,

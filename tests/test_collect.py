@@ -100,6 +100,22 @@ def test_pause_resume_and_reset(lab):
     assert work(1000) == 2000
 
 
+def test_snapshots_add_up_across_a_reset_and_only_there(lab):
+    run = lab.start_run("serve")
+    run.ask()
+    for name, count, reset in [("a", 1, False), ("b", 10, True), ("c", 100, False)]:
+        run.ask(count)
+        lab.ctl("snapshot", "-o", name)
+        if reset:
+            lab.ctl("reset")
+    run.ask(1000)
+    assert run.finish() == 0
+    assert calls(lab.report("a", "b")) == 11
+    assert calls(lab.report("b", "c")) == 111
+    merged = lab.report("a", "b", "c", "ptick.prof")
+    assert calls(merged) == 1111 and merged["run"]["processes"] == 1
+
+
 @pytest.mark.parametrize("start", [["--paused"], ["--delay", "1000s"]])
 def test_resume_ends_the_warm_up_of_a_run(lab, start):
     run = lab.start_run("call=1", "serve", "fork=1", "call=100", options=start)
