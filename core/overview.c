@@ -76,6 +76,8 @@ static void survey_processes(struct ptick_overview *overview, const struct ptick
             overview->last = record;
         double from_ns = (double)(record->start_ns - overview->start_ns);
         double to_ns = from_ns + (double)record->wall_ns;
+        if (!is_new && record->pid) /* it lived on between its images */
+            from_ns = PTICK_MIN(from_ns, covered_ns);
         overview->wall_ns += PTICK_MAX(to_ns - PTICK_MAX(from_ns, covered_ns), 0);
         overview->busy_ns += (double)record->wall_ns;
         covered_ns = PTICK_MAX(covered_ns, to_ns);

@@ -84,3 +84,9 @@ def test_a_sampled_measure_is_extrapolated_and_marked(ptick, program):
     assert allocated["total"] == 1024 * work["timed"] < 10 << 20
     assert allocated["estimated_total"] == 100 << 20
     assert re.search(r"alloc_bytes +~100 MiB ", ptick("report").stdout)
+
+
+def test_wall_time_runs_on_through_an_exec(ptick):
+    report = ptick.run("sh", "-c", "exec true")
+    _, second = sorted(report["processes"], key=lambda process: process["at_ns"])
+    assert report["run"]["wall_ns"] == second["at_ns"] + second["wall_ns"]
