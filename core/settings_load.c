@@ -58,10 +58,24 @@ static void load_file(struct ptick_settings *settings, const char *home, ptick_s
     ptick_text_fini(&contents);
 }
 
+/* The option is --hook and its variable PTICK_HOOKS, so a final S is easily dropped or added. */
+static bool is_misspelling(const char *entry, const char *variable) {
+    size_t length = strcspn(entry, "="), wanted = strlen(variable);
+    if (!entry[length] || !entry[length + 1] ||
+        strncmp(entry, variable, PTICK_MIN(length, wanted)) != 0)
+        return false;
+    return (length + 1 == wanted && variable[length] == 'S') ||
+           (wanted + 1 == length && entry[wanted] == 'S');
+}
+
 static void load_variable(struct ptick_settings *settings, char *const *entry,
                           ptick_strings *errors) {
     char *const only[] = {*entry, NULL};
     for (const struct ptick_setting *setting = ptick_setting_table; setting->name; setting++) {
+        if (is_misspelling(*entry, setting->variable))
+            *PTICK_PUSH(errors) =
+                ptick_format("%.*s: unknown variable; did you mean %s?", (int)strcspn(*entry, "="),
+                             *entry, setting->variable);
         const char *value = ptick_environment_find(only, setting->variable);
         if (!value || !*value || ptick_settings_has(settings, setting))
             continue;

@@ -27,6 +27,24 @@ def test_settings_that_chose_something_in_any_process_pass(ptick, app):
     assert ptick.run("sh", "-c", f"{app}; true", hooks="close", options=options)["warnings"] == []
 
 
+@pytest.mark.parametrize("options, warning", [
+    (["--split", "cl*=arg0", "--split", "close=ret"], "--split close: matches no function that an"),
+    (["--count-only", "-m", "cpu"], "--measure: needs timed calls"),
+    (["--count-only", "--trace", "close"], "--trace: needs timed calls")])
+def test_a_setting_that_another_overrules_is_named(ptick, app, options, warning):
+    (given,) = ptick.run(app, hooks="close", options=options)["warnings"]
+    assert given.startswith(warning)
+
+
+@pytest.mark.parametrize("wrong, right", [
+    ("PTICK_HOOK", "PTICK_HOOKS"), ("PTICK_TRACES", "PTICK_TRACE")])
+def test_a_variable_that_is_off_by_an_s_is_named(ptick, app, wrong, right):
+    message = f"ptick: {wrong}: unknown variable; did you mean {right}?"
+    launched = ptick("run", app, env={wrong: "close"})
+    assert launched.returncode == 125 and message in launched.stderr
+    assert message in ptick.preload(app, env={wrong: "close"}).result.stderr
+
+
 def test_compare_names_such_settings_too(ptick, app):
     assert "--split clsoe: " in ptick("compare", "-qn1", "--split", "clsoe=arg0", app, app).stdout
 

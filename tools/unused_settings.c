@@ -37,16 +37,53 @@ static bool selects(struct ptick_pattern pattern, const struct ptick_probe *prob
 }
 
 static void check_pattern(const struct review *review, const char *option,
-                          const struct ptick_pattern *pattern, bool functions_only) {
+                          const struct ptick_pattern *pattern) {
     if (pattern->exclude)
         return;
     PTICK_EACH (probe, &review->probes) {
-        if ((!functions_only || (*probe)->kind == PTICK_KIND_FUNCTION) && selects(*pattern, *probe))
+        if (selects(*pattern, *probe))
             return;
     }
     *PTICK_PUSH(review->warnings) =
-        ptick_format("--%s %s: matches no %s that was recorded; only -e hooks functions", option,
-                     pattern->text, functions_only ? "function" : "probe");
+        ptick_format("--%s %s: matches no probe that was recorded; only -e hooks functions", option,
+                     pattern->text);
+}
+
+static bool is_split_before(const struct ptick_rules *rules, const struct ptick_split_rule *split,
+                            const struct ptick_probe *probe) {
+    for (const struct ptick_split_rule *other = rules->splits.items; other < split; other++) {
+        if (!other->pattern.object && selects(other->pattern, probe))
+            return true;
+    }
+    return false;
+}
+
+static void check_split(const struct review *review, const struct ptick_rules *rules,
+                        const struct ptick_split_rule *split) {
+    const char *why = "matches no function that was recorded; only -e hooks functions";
+    PTICK_EACH (probe, &review->probes) {
+        if ((*probe)->kind != PTICK_KIND_FUNCTION || !selects(split->pattern, *probe))
+            continue;
+        if (!is_split_before(rules, split, *probe))
+            return;
+        why = "matches no function that an earlier --split has left; each is split in one way";
+    }
+    *PTICK_PUSH(review->warnings) = ptick_format("--split %s: %s", split->pattern.text, why);
+}
+
+static void check_count_only(const struct review *review, const struct ptick_settings *settings) {
+    const struct {
+        const char *name;
+        bool given;
+    } needing_times[] = {{"measure", settings->measures.count > 0},
+                         {"sample", settings->sample > 1},
+                         {"stacks", settings->stacks},
+                         {"trace", settings->trace.count > 0}};
+    for (size_t i = 0; settings->count_only && i < PTICK_LENGTH(needing_times); i++) {
+        if (needing_times[i].given)
+            *PTICK_PUSH(review->warnings) = ptick_format(
+                "--%s: needs timed calls, and --count-only times none", needing_times[i].name);
+    }
 }
 
 static bool has_marker(const struct review *review) {
@@ -62,12 +99,12 @@ static void check_rules(const struct review *review, const struct ptick_settings
     ptick_strings checked_before = {0};
     ptick_rules_compile(&rules, settings, &checked_before);
     PTICK_EACH (split, &rules.splits)
-        check_pattern(review, "split", &split->pattern, true);
+        check_split(review, &rules, split);
     PTICK_EACH (pattern, &rules.trace)
-        check_pattern(review, "trace", pattern, false);
+        check_pattern(review, "trace", pattern);
     for (int choice = 0; choice < PTICK_CHOICES; choice++) {
         PTICK_EACH (pattern, &rules.measures[choice].only)
-            check_pattern(review, "measure", pattern, false);
+            check_pattern(review, "measure", pattern);
     }
     if (rules.regions && !has_marker(review))
         *PTICK_PUSH(review->warnings) =
@@ -89,5 +126,6 @@ void ptick_unused_settings_warn(struct ptick_profile *profile,
         ptick_strings_add(review.warnings, "--delay: no call came after the delay");
     else
         check_rules(&review, settings);
+    check_count_only(&review, settings);
     PTICK_CLEAR(&review.probes);
 }

@@ -5,6 +5,7 @@
 #include "core/settings.h"
 
 /* Add a warning to `profile`, which must be the whole run, for each pattern of --split, --trace or
- * --measure and for a --regions that selected no probe, and if recording never started. */
+ * --measure and for a --regions that selected no probe, for what --count-only overruled, and if
+ * recording never started. */
 void ptick_unused_settings_warn(struct ptick_profile *profile,
                                 const struct ptick_settings *settings);
