@@ -145,6 +145,16 @@ def test_an_ifunc_falls_back_to_imports(ptick, program):
     assert report.hook("strlen")["status"] == "partial" and "IFUNC" in reasons(report, "strlen")
 
 
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now"])
+def test_an_ifunc_and_its_choice_both_get_their_calls(ptick, program, binding):
+    source = LIBRARY.replace("long outer", "static long choice") + """
+    static void *pick(void) { return choice; }
+    long outer(long) __attribute__((ifunc("pick")));"""
+    library = program(source, "-shared", "-fPIC", name="libpair.so")
+    report = ptick.run(program(CALLER, library, binding), hooks="outer,choice")
+    assert report.calls("outer") == report.calls("choice") == 20
+
+
 def test_no_patch_falls_back_to_imports(ptick, program, library):
     report = ptick.run(program(CALLER, library), hooks="outer,main", options=["--no-patch"])
     assert report.probe("outer", via="import")["calls"] == 20

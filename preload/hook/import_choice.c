@@ -67,7 +67,7 @@ static struct definition define(const struct object *importer, const char *symbo
     if (!object || !ptick_dynamic_find(&object->dynamic, symbol))
         return define_by_name(importer, symbol);
     struct definition definition = {object, true, true};
-    consider(&definition, target);
+    consider(&definition, ptick_dynamic_is_ifunc(&object->dynamic, symbol) ? 0 : target);
     return definition;
 }
 

@@ -125,6 +125,8 @@ void ptick_hook_init(struct hook *hook, const struct hooked_function *function) 
     static const struct ptick_object_name unknown = {""};
     struct probe *probe = ptick_catalog_probe(&id, object ? &object->name : &unknown);
     probe->role = role_of(function);
+    probe->is_ifunc = function->via == PTICK_VIA_IMPORT && object &&
+                      ptick_dynamic_is_ifunc(&object->dynamic, function->symbol);
     for (size_t i = 0; i < function->request_count; i++) {
         const struct request *request = &ptick_requests.items.items[function->requests[i]];
         if (request->ledger)

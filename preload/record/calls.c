@@ -16,7 +16,8 @@ static bool wants(const struct recorder *recorder, const struct hook *hook, uint
                   uintptr_t sp) {
     const struct hook *outer = ptick_is_stub(site) ? tail_caller(recorder, sp) : NULL;
     if (outer && outer->target == hook->address &&
-        outer->probe->id.hidden == hook->probe->id.hidden)
+        outer->probe->id.hidden == hook->probe->id.hidden &&
+        outer->probe->is_ifunc == hook->probe->is_ifunc)
         return false;
     if (!ptick_hook_is_choosy(hook))
         return true;

@@ -48,6 +48,7 @@ struct probe {
     uint32_t tally;     /* small and unique, to index each thread's counters */
     uint32_t measures;  /* a bit each */
     bool traced, once;
+    bool is_ifunc; /* its calls go on to a function of another name */
     enum role role;
     void (*prepare)(struct hook *hook); /* optional; runs before each call, in any state */
     const struct allocator_call *allocator;

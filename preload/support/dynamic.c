@@ -117,6 +117,11 @@ const Elf64_Sym *ptick_dynamic_find(const struct dynamic *dynamic, const char *n
     return dynamic->hash ? find_by_elf_hash(dynamic, name) : NULL;
 }
 
+bool ptick_dynamic_is_ifunc(const struct dynamic *dynamic, const char *name) {
+    const Elf64_Sym *symbol = ptick_dynamic_find(dynamic, name);
+    return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+}
+
 bool ptick_dynamic_imports(const struct dynamic *dynamic, const char *name) {
     /* With a GNU hash table, undefined symbols come before those that it covers. */
     uint32_t count = dynamic->gnu_hash ? dynamic->gnu_hash[1]

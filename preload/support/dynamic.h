@@ -29,6 +29,8 @@ void ptick_dynamic_read(struct dynamic *dynamic, uintptr_t base, Elf64_Dyn *entr
 /* The object's definition of a name, in its default version if there is one; or NULL. */
 const Elf64_Sym *ptick_dynamic_find(const struct dynamic *dynamic, const char *name);
 
+bool ptick_dynamic_is_ifunc(const struct dynamic *dynamic, const char *name);
+
 /* Whether the object refers to a name that it does not define. */
 bool ptick_dynamic_imports(const struct dynamic *dynamic, const char *name);
 
