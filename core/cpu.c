@@ -1,12 +1,10 @@
 #include "core/cpu.h"
 
-bool (*ptick_syscall_guard)(long number, const long args[6], long *result);
+__typeof__(ptick_syscall) *ptick_syscall_guard;
 
-__attribute__((target("general-regs-only"))) long ptick_syscall(long number, long a, long b, long c,
-                                                                long d, long e, long f) {
-    long result;
-    if (ptick_syscall_guard &&
-        ptick_syscall_guard(number, (const long[]){a, b, c, d, e, f}, &result))
-        return result;
+/* The preload's hot path comes here too, so there must be no use for a vector register. */
+long ptick_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (ptick_syscall_guard)
+        return ptick_syscall_guard(number, a, b, c, d, e, f);
     return ptick_cpu_syscall(number, a, b, c, d, e, f);
 }

@@ -78,12 +78,11 @@ static inline long ptick_cpu_syscall(long number, long a, long b, long c, long d
 #error "ptick supports x86-64 and AArch64"
 #endif
 
-/* Optional. It may answer in the kernel's place, and then returns true. The preload sets it in a
- * sandbox, where a forbidden call would kill the program. */
-extern bool (*ptick_syscall_guard)(long number, const long args[6], long *result);
-
-/* Touches no vector register. */
 long ptick_syscall(long number, long a, long b, long c, long d, long e, long f);
+
+/* Optional: it gets all of those calls. The preload sets it in a sandbox, where a forbidden call
+ * would kill the program. */
+extern __typeof__(ptick_syscall) *ptick_syscall_guard;
 
 /* PTICK_SYSCALL(SYS_name, up to six integers or pointers) */
 #define PTICK_SYSCALL(...) PTICK_SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)

@@ -34,17 +34,16 @@ static bool is_allowed(long number, const long args[6]) {
     return true;
 }
 
-static bool guard(long number, const long args[6], long *result) {
-    if (is_allowed(number, args))
-        return false;
-    *result = -EPERM;
+static long guard(long number, long a, long b, long c, long d, long e, long f) {
+    if (is_allowed(number, (const long[]){a, b, c, d, e, f}))
+        return ptick_cpu_syscall(number, a, b, c, d, e, f);
     if (number == SYS_clock_gettime && ptick_config.vdso_clock &&
-        (args[0] == CLOCK_MONOTONIC || args[0] == CLOCK_REALTIME))
-        *result = ptick_config.vdso_clock((clockid_t)args[0], (struct timespec *)args[1]);
-    else if (ptick_alive[0] && (number == SYS_clock_gettime || number == SYS_getrusage ||
-                                number == SYS_mmap || number == SYS_mremap))
+        (a == CLOCK_MONOTONIC || a == CLOCK_REALTIME))
+        return ptick_config.vdso_clock((clockid_t)a, (struct timespec *)b);
+    if (ptick_alive[0] && (number == SYS_clock_gettime || number == SYS_getrusage ||
+                           number == SYS_mmap || number == SYS_mremap))
         ptick_fall_short(PTICK_SHORT_OF_PERMISSION);
-    return true;
+    return -EPERM;
 }
 
 /* libunwind makes these by itself. */

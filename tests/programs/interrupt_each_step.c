@@ -69,7 +69,7 @@ int main(int argc, char **argv) {
     deed = argv[argc - 1];
     on_each_step(on_step);
     long later = 0;
-    for (long step = -2000; attempt(step); step += 1 + step / 400 * (step > 0)) {
+    for (long step = -2000; attempt(step); step += 1 + step / 128 * (step > 0)) {
         stepping = 0;
         for (int i = 0; i < (is_child ? 3 : 1); i++)
             later += afterwards(0);
