@@ -106,6 +106,8 @@ FUNCTION ptick_enter_timed
     cmp %rdx, NODE_CALLER_START(%rax)
     jne .Lenter_new_caller
 .Lenter_push:
+    mov NODE_OWED(%rax), %rdx /* the exit will want it, and it is rarely in the cache */
+    prefetchw (%rdx)
     incq NODE_BEGUN(%rax)
     add $FRAME_SIZE, %rsi
     mov %rsp, FRAME_SP(%rsi)
