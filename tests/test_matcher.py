@@ -127,6 +127,14 @@ def test_a_handler_may_jump_away_at_any_instruction(interrupted):
     assert report.probe("afterwards")["timed"] == report.calls("afterwards") == later
 
 
+@pytest.mark.parametrize("options", [[], ["-g", "-m", "cpu"], ["--sample", "8"]], ids=str)
+def test_a_handler_may_jump_away_while_the_tree_grows(ptick, program, options):
+    report = ptick.run(program("jump_at_random.c"), hooks="MAIN:/^f[0-9]+$/", options=options)
+    counts = numbers(report)
+    for number, (tried, reached) in enumerate(zip(counts[::2], counts[1::2])):
+        assert reached <= report.calls(f"f{number}") <= tried
+
+
 @pytest.mark.parametrize("deed", ["fork", "_Fork"])
 def test_a_handler_may_fork_at_any_instruction(ptick, interrupted, deed):
     report, begun, _, _, children, later = interrupted(deed)

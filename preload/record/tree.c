@@ -61,17 +61,25 @@ bool ptick_path_encloses(const struct path *parent, const struct probe *probe) {
     return false;
 }
 
+/* Readers go by a path's place in the list, and a counter could be cut off from that by a signal
+ * handler that never returns. */
+static uint32_t next_number(const struct tree *tree) {
+    if (tree->paths_end == &tree->thread->paths)
+        return 1;
+    return PTICK_CONTAINER(tree->paths_end, struct path, shown.next)->number + 1;
+}
+
 static struct path *add_path(struct tree *tree, struct key key, struct path *up,
                              struct ptick_arena_path shown, enum need need) {
     const struct ptick_arena_probe *published = ptick_probe_publish((struct probe *)key.probe);
     struct path *path = published ? ptick_arena_alloc(sizeof *path, need) : NULL;
     if (!path)
         return NULL;
-    *path = (struct path){.key = key, .up = up, .number = ++tree->path_count, .shown = shown};
+    *path = (struct path){.key = key, .up = up, .number = next_number(tree), .shown = shown};
     path->shown.parent = up->number;
     path->shown.probe = published->item.number;
     PTICK_LINK(*tree->paths_end, &path->shown);
-    tree->paths_end = &path->shown.next;
+    PTICK_LINK(tree->paths_end, &path->shown.next);
     ptick_tree_insert(tree, &path->key);
     return path;
 }
@@ -138,7 +146,7 @@ struct node *ptick_tree_node(struct tree *tree, uintptr_t site, struct path *par
         parent->callees = node;
     }
     PTICK_LINK(*tree->nodes_end, &node->shown);
-    tree->nodes_end = &node->shown.next;
+    PTICK_LINK(tree->nodes_end, &node->shown.next);
     ptick_tree_insert(tree, &node->key);
     return node;
 }

@@ -65,7 +65,6 @@ struct tree {
     struct ptick_arena_thread *thread;
     struct ptick_arena_path **paths_end;
     struct ptick_arena_node **nodes_end;
-    uint32_t path_count;
     struct path root;
 };
 
