@@ -1,4 +1,5 @@
 /* A compiler's phases: a range between two snapshots, a pool of workers and a collection. */
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <ptick/ptick.h>
 #include <unistd.h>
