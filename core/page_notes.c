@@ -133,6 +133,9 @@ static void write_legend(struct ptick_page *page) {
     if (page->inflated)
         write_footnote(page, ptick_strdup("+ inflated: over a tenth is the cost of profiling the "
                                           "calls inside"));
+    if (page->overmeasured)
+        write_footnote(page, ptick_strdup("^ more than the calls lasted: they are so short that "
+                                          "reading the measure is over a tenth of it"));
     if (page->estimated)
         write_footnote(page,
                        ptick_format("~ estimated from one call in %u; percentiles and max are "

@@ -234,7 +234,14 @@ static void write_counters(struct ptick_page *page, const row_list *rows, size_t
     write_left_out(page, left_out);
 }
 
-static void add_measure(const struct ptick_page *page, struct ptick_table *table, size_t first,
+/* These clocks are read outside the call's own stamps, and nothing else lets them run ahead. */
+static bool is_overmeasured(const struct ptick_figures *figures,
+                            const struct ptick_measure_figures *measure) {
+    return (strcmp(measure->name, "cpu_ns") == 0 || strcmp(measure->name, "wall_ns") == 0) &&
+           measure->estimated_total * (1 - INFLATED) > figures->estimated_total_ns;
+}
+
+static void add_measure(struct ptick_page *page, struct ptick_table *table, size_t first,
                         const struct ptick_figures *figures,
                         const struct ptick_measure_figures *measure) {
     static const double fractions[] = {0.5, 0.99, 1};
@@ -242,10 +249,13 @@ static void add_measure(const struct ptick_page *page, struct ptick_table *table
     char *total =
         ptick_format("%s%s", figures->skipped ? "~" : "",
                      ptick_human_measure(measure->name, measure->estimated_total, utf8).text);
-    if (figures->timed && !figures->outermost)
-        ptick_table_add(table, first, PTICK_DIM, "recursive");
-    else
-        ptick_table_add(table, first, PTICK_BOLD, total);
+    bool recursive = figures->timed && !figures->outermost;
+    struct ptick_cell *cell = ptick_table_add(table, first, recursive ? PTICK_DIM : PTICK_BOLD,
+                                              recursive ? "recursive" : total);
+    if (is_overmeasured(figures, measure)) {
+        cell->mark = '^';
+        page->overmeasured = true;
+    }
     ptick_free(total);
     for (size_t i = 0; i < PTICK_LENGTH(fractions); i++) {
         double value = ptick_measure_percentile(measure, fractions[i]);

@@ -90,3 +90,15 @@ def test_wall_time_runs_on_through_an_exec(ptick):
     report = ptick.run("sh", "-c", "exec true")
     _, second = sorted(report["processes"], key=lambda process: process["at_ns"])
     assert report["run"]["wall_ns"] == second["at_ns"] + second["wall_ns"]
+
+
+def test_cpu_time_that_is_mostly_its_own_reading_is_marked(ptick, program):
+    app = program("""
+        #include <unistd.h>
+        volatile int kept;
+        __attribute__((noipa)) void quick(void) { kept++; }
+        int main(void) { usleep(20000); for (int i = 0; i < 20; i++) quick(); }""")
+    ptick.run(app, hooks="quick,usleep", options=["-m", "cpu"])
+    shown = ptick("report").stdout
+    assert re.search(r"\nquick +cpu_ns +\S+ \S+\^", shown) and "\n^ more than" in shown
+    assert re.search(r"\nusleep +cpu_ns +\S+ \S+s ", shown)
