@@ -49,5 +49,6 @@ static inline void ptick_fall_short(enum ptick_shortfall shortfall) {
     atomic_fetch_add_explicit(&ptick_image->shortfalls[shortfall], 1, memory_order_relaxed);
 }
 
-/* Store a pointer or a count that makes earlier stores visible to readers. */
+/* Store a pointer or a count that makes earlier stores visible to readers. The thread itself is
+ * one of those, after a signal handler has jumped out of the middle of a change. */
 #define PTICK_LINK(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)

@@ -37,7 +37,8 @@ static struct ptick_arena_slow_call *open_entry(struct tree *tree, struct local 
         }
         call->next = tree->thread->slow_calls;
         PTICK_LINK(tree->thread->slow_calls, call);
-        local->slow_calls[local->slow_count++] = call;
+        local->slow_calls[local->slow_count] = call;
+        PTICK_LINK(local->slow_count, local->slow_count + 1);
     } else {
         local->slow_count++;
     }

@@ -143,7 +143,7 @@ struct node *ptick_tree_node(struct tree *tree, uintptr_t site, struct path *par
         node->shown.site = ptick_place_of(node->return_to);
     if (!path->shown.detached) {
         node->next_callee = parent->callees;
-        parent->callees = node;
+        PTICK_LINK(parent->callees, node);
     }
     PTICK_LINK(*tree->nodes_end, &node->shown);
     PTICK_LINK(tree->nodes_end, &node->shown.next);
