@@ -47,7 +47,8 @@ static bool is_static(const char *path) {
     if (ptick_elf_open(&elf, path) < 0)
         return false;
     /* The loader has no interpreter either, but does preload. */
-    bool alone = !ptick_elf_interpreter(&elf) && !strstr(path, "/ld-linux") && !strstr(path, "/ld.so");
+    bool alone =
+        !ptick_elf_interpreter(&elf) && !strstr(path, "/ld-linux") && !strstr(path, "/ld.so");
     ptick_elf_close(&elf);
     return alone;
 }
@@ -77,14 +78,16 @@ void ptick_children_check(const char *file, bool search, char *const *environmen
         ptick_cold(check, &(struct child){file, search, environment});
 }
 
-PTICK_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+PTICK_EXPORT int posix_spawn(pid_t *pid, const char *path,
+                             const posix_spawn_file_actions_t *actions,
                              const posix_spawnattr_t *attributes, char *const argv[],
                              char *const envp[]) {
     ptick_children_check(path, false, envp);
     return PTICK_NEXT(posix_spawn)(pid, path, actions, attributes, argv, envp);
 }
 
-PTICK_EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+PTICK_EXPORT int posix_spawnp(pid_t *pid, const char *file,
+                              const posix_spawn_file_actions_t *actions,
                               const posix_spawnattr_t *attributes, char *const argv[],
                               char *const envp[]) {
     ptick_children_check(file, true, envp);
