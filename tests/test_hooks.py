@@ -107,7 +107,7 @@ def test_rust_names_are_matched_and_shown_demangled(ptick, mangling):
 
 def test_a_stripped_program_is_named_by_its_debuglink_or_by_address(ptick, program):
     shutil.copy(program(STATIC), ptick.folder / "app")
-    address = re.search(r"0*(\w+) t hidden", ptick.execute(need("nm"), "app").stdout)[1]
+    (address,) = re.findall(r"0*(\w+) t hidden", ptick.execute(need("nm"), "app").stdout)
     ptick.execute(need("objcopy"), "--only-keep-debug", "app", "app.debug")
     ptick.execute("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app")
     assert ptick.run("./app", hooks="hidden").calls("hidden") == 20

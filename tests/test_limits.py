@@ -77,13 +77,14 @@ def test_a_tight_limit_loses_nothing(ptick, program, way, limit):
 
 def test_with_hardly_any_address_space_the_program_runs_and_ptick_says_so(ptick, program):
     said = set()
-    for kilobytes in range(8000, 16000, 200):
+    for kilobytes in range(20000, 0, -200):
         result = ptick.execute(need("prlimit"), f"--as={kilobytes << 10}", "env",
                                f"LD_PRELOAD={ptick.library}", "PTICK_HOOKS=work",
                                program("endings.c"), "_exit")
-        if result.returncode != 127:  # when even the loader has no room
-            assert result.returncode == 3
-            said.add("memory" if "out of memory" in result.stderr else "work" in result.stderr)
+        if result.returncode == 127:  # not even the loader has room
+            break
+        assert result.returncode == 3
+        said.add("memory" if "out of memory" in result.stderr else "work" in result.stderr)
     assert said == {"memory", True}
 
 

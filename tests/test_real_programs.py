@@ -74,7 +74,7 @@ def built(name, source, *command):
     return cached(name, (source, command), make)
 
 
-COMMANDS = {
+COMMANDS: dict[str, list] = {
     "bash": ["bash", "-c", SHELL],
     "git": ["sh", "-c", GIT, "sh", "repository"],
     "make": ["make", "-j2", "-f", "/dev/null", "--eval=all: a b; @echo $^", "--eval=a b:; @true"],

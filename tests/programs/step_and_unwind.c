@@ -39,8 +39,7 @@ static void on_step(int signal, siginfo_t *info, void *context) {
     _Unwind_Backtrace(look_for_main, &found);
     steps++;
     Dl_info place = {0};
-    if ((steps < 500 || !found) && !dladdr(address, &place))
-        generated++;
+    generated += !dladdr(address, &place);
     if (!found && lost++ < 5)
         fprintf(stderr, "lost at %s+%#tx\n", place.dli_fname,
                 (char *)address - (char *)place.dli_fbase);
@@ -63,7 +62,6 @@ int main(void) {
     on_each_step(on_step);
     call_often(2, 1);
     call_often(2000, 0);
-    steps = steps < 500 ? steps : 0;
     call_often(4, 1);
     printf("%ld %ld %ld\n", steps, generated, lost);
     return 0;
