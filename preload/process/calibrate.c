@@ -28,13 +28,17 @@ static void make_hook(void *result) {
     *(struct hook **)result = hook;
 }
 
-/* Of one call, in the quickest batch: the others were still warming up, or were interrupted. */
+/* Of one call, in the quickest batch: the others were still warming up, or were interrupted. In a
+ * bare loop each call's work would hide behind the next one's reading of the clock. In a real
+ * program it cannot, hence the fence. */
 static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile function) {
     uint64_t best = UINT64_MAX;
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t start = ptick_now();
-        for (int i = 0; i < CALLS; i++)
+        for (int i = 0; i < CALLS; i++) {
             function();
+            ptick_cpu_fence();
+        }
         uint64_t ticks = ptick_now() - start;
         best = PTICK_MIN(best, ticks);
     }

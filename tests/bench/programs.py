@@ -38,11 +38,17 @@ def lua(rig: Rig):
     def trial(*launcher):
         return rig.seconds(*launcher, need("lua5.4"), WORKLOADS / "alloc.lua")
     yield slowdown("lua, realloc", compare(rig, trial, "realloc"))
-    # The difference is small against the noise, so it gets more rounds.
-    took = rig.interleave({"plain": trial, "ptick": lambda: trial(*ptick_run("-e", "realloc"))}, 4)
-    report = rig.report()
-    calls = sum(probe["timed"] for probe in report["probes"])
-    estimate = calls * report["processes"][0]["clock"]["overhead_ns"] / 1e6
+    # The difference is small against the noise, which only ever adds: so more rounds, and the
+    # quickest of each side, with the estimate that it made.
+    estimates = {}
+
+    def profiled():
+        seconds = trial(*ptick_run("-e", "realloc"))
+        run = rig.report()["run"]
+        estimates[seconds] = (run["cost_ns"] + run["setup_ns"]) / 1e6
+        return seconds
+    took = rig.interleave({"plain": trial, "ptick": profiled}, 4, min)
+    estimate = estimates[took["ptick"]]
     measured = (took["ptick"] - took["plain"]) * 1e3
     yield Line("  the report's estimate of that", f"{estimate:.0f} ms of {measured:.0f} ms",
                "within 25%", abs(estimate - measured) <= 0.25 * measured)

@@ -80,14 +80,15 @@ class Rig:
         if seen < least:
             raise Failed(f"the profile has {seen} {field} via {via or 'any hook'}, not {least}")
 
-    def interleave(self, trials: dict[str, Callable[[], float]], factor=1) -> dict[str, float]:
+    def interleave(self, trials: dict[str, Callable[[], float]], factor=1,
+                   pick=statistics.median) -> dict[str, float]:
         """Each trial's median. They take turns in changing order, so that drift hits all alike."""
         results: dict[str, list[float]] = {name: [] for name in trials}
         order = random.Random(1)
         for _ in range(self.rounds * factor):
             for name in order.sample(list(trials), len(trials)):
                 results[name].append(trials[name]())
-        return {name: statistics.median(values) for name, values in results.items()}
+        return {name: pick(values) for name, values in results.items()}
 
 
 def ptick_run(*options) -> list:

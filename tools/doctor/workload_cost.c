@@ -22,9 +22,11 @@ static double empty_call_ns(bool hooked) {
     double least = INFINITY;
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = ptick_workload_now();
-        for (int i = 0; i < BATCH_CALLS; i++)
+        for (int i = 0; i < BATCH_CALLS; i++) {
             (void)(hooked ? lfind(&none, &none, &none, 1, never_called)
                           : tfind(&none, &root, never_called));
+            ptick_cpu_fence(); /* as in a real program, one call's cost cannot hide in the next */
+        }
         least = fmin(least, (ptick_workload_now() - start) / BATCH_CALLS);
     }
     return least;
