@@ -222,10 +222,12 @@ def test_a_constructors_calls_are_seen_or_said_to_be_missing(ptick, program, lib
 
 def test_a_resolver_may_call_libc_before_the_preload_is_relocated(ptick, program):
     source = LIBRARY + """#include <stdlib.h>
+    #include <dlfcn.h>
     #include <sys/prctl.h>
     #include <sys/syscall.h>
     #include <unistd.h>
     static void *pick(void) {
+        if (!dlsym(RTLD_DEFAULT, "getpid")) return 0;
         return getenv("SLOW") || syscall(SYS_getpid) < 0 || prctl(PR_GET_DUMPABLE) < 0 ? 0 : inner;
     }
     static long chosen(long) __attribute__((ifunc("pick")));

@@ -2,7 +2,6 @@
  * on, after the trampoline has undone the stub of any hooked function that tail-called them. */
 #include "preload/process/loader_calls.h"
 
-#include "preload/arch/arch.h"
 #include "preload/hook/scan.h"
 #include "preload/record/arena.h"
 #include "preload/record/hook.h"
@@ -10,15 +9,7 @@
 
 enum { DLOPEN, DLMOPEN, DLSYM, DLVSYM, LOADER_CALLS };
 
-static void before_call(struct hook *hook);
-
-static struct probe probe = {.id = {.name = "", .hidden = true},
-                             .base = &probe,
-                             .role = ROLE_SEES_CALLER,
-                             .prepare = before_call};
-
-PTICK_HIDDEN struct hook ptick_loader_hooks[LOADER_CALLS] = {
-    [DLOPEN... DLVSYM] = {.enter = ptick_enter_generic, .probe = &probe}};
+PTICK_HIDDEN struct hook ptick_loader_hooks[LOADER_CALLS];
 
 static PTICK_THREAD_LOCAL bool thread_has_loaded;
 static uint32_t epoch_of_last_load;
@@ -35,10 +26,7 @@ static void warn_of_namespace(void *argument) {
 
 /* A scan changes dlerror(), which the call is about to do anyway. */
 static void before_call(struct hook *hook) {
-    static const char *const names[] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
     long call = hook - ptick_loader_hooks;
-    if (!hook->target)
-        hook->target = (uintptr_t)ptick_dynamic_next(names[call]);
     if (!ptick_alive[0] || ptick_this_recorder == PTICK_INSIDE_PTICK)
         return;
     if (thread_has_loaded)
@@ -48,6 +36,17 @@ static void before_call(struct hook *hook) {
         epoch_of_last_load = ptick_epoch;
     if (call == DLMOPEN)
         ptick_cold(warn_of_namespace, NULL);
+}
+
+/* No pointer here is set statically: another library's IFUNC resolver may call dlsym before we are
+ * relocated. */
+void ptick_hook_complete(struct hook *hook) {
+    static const char names[][8] = {"dlopen", "dlmopen", "dlsym", "dlvsym"};
+    static struct probe probe = {.id.hidden = true, .role = ROLE_SEES_CALLER};
+    probe.base = &probe;
+    probe.prepare = before_call;
+    hook->probe = &probe;
+    PTICK_LINK(hook->target, (uintptr_t)ptick_dynamic_next(names[hook - ptick_loader_hooks]));
 }
 
 void ptick_loader_calls_catch_up(void) {

@@ -57,6 +57,8 @@ static uintptr_t enter(struct recorder *recorder, const struct beginning *call) 
 
 uintptr_t ptick_on_entry(struct hook *hook, const uint64_t args[6], uintptr_t sp,
                          uintptr_t *return_address) {
+    if (PTICK_UNLIKELY(!__atomic_load_n(&hook->target, __ATOMIC_ACQUIRE)))
+        ptick_hook_complete(hook);
     struct beginning call = {hook->probe, *return_address, sp, hook, args};
     if (call.probe->prepare)
         call.probe->prepare(hook);

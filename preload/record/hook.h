@@ -15,6 +15,9 @@ struct hook {
     struct hook *next_free;
 };
 
+/* Fill in a hook that is entered with no target: one of process/loader_calls.c. */
+PTICK_HIDDEN void ptick_hook_complete(struct hook *hook);
+
 /* Whether it takes only the calls of some objects. */
 static inline bool ptick_hook_is_choosy(const struct hook *hook) {
     return hook->only_caller || hook->excluded_callers;

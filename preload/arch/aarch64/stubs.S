@@ -81,7 +81,8 @@ END ptick_import_thunks
     .type \name, %function
 \name:
     .cfi_startproc
-    THUNK ptick_loader_hooks, \index
+    ADDRESS x17, (ptick_loader_hooks + HOOK_SIZE * \index)
+    b ptick_enter_unset
 END \name
 .endm
 

@@ -126,6 +126,12 @@ FUNCTION ptick_enter
     br x16
 END ptick_enter
 
+/* For hooks that may not have been filled in yet. */
+FUNCTION ptick_enter_unset
+    PUSH_FIRST
+    b ptick_enter_generic
+END ptick_enter_unset
+
 TRAMPOLINE ptick_enter_timed
     HOLD_RECORDER .Lenter_generic
     CHECK_CONTROL .Lenter_release

@@ -94,7 +94,9 @@ ptick_import_thunks:
     .type \name, @function
 \name:
     .cfi_startproc
-    THUNK ptick_loader_hooks, \index
+    mov %r11, -8(%rsp)
+    lea ptick_loader_hooks + HOOK_SIZE * \index(%rip), %r11
+    jmp ptick_enter_generic
     .cfi_endproc
     .size \name, . - \name
 .endm
