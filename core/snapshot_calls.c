@@ -100,7 +100,7 @@ static void cancel_adopted(const struct job *job, struct ptick_node *node, uint6
 }
 
 static void add_node(struct job *job, struct ptick_arena_node *from) {
-    if (!from->begun && !from->untimed && !from->unmatched)
+    if (!from->begun && !from->untimed && !from->unmatched && !from->adopted)
         return;
     uint32_t path = add_path(job, from->path);
     if (path == PTICK_NONE)

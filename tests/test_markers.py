@@ -205,3 +205,27 @@ def test_real_nvtx_needs_only_the_preload(ptick, program):
         ("collide", "event", "physics"): 1, ("handed over", "region", "nvtx"): 1,
         ("(pop without push)", "region", "nvtx"): 0}
     assert not any(probe["open"] for probe in report["probes"])
+
+
+def test_markers_are_still_counted_and_matched_in_a_full_arena(ptick, program):
+    report = ptick.run(program(HEAD + r"""
+        #include <pthread.h>
+        static void *late(void *unused) { ptick_begin("kept"); ptick_end("kept"); return 0; }
+        FN void kept(void) { PTICK_SCOPE("kept"); }
+        int main(void) {
+            kept();
+            for (int i = 0; i < 600; i++) {
+                char name[16]; sprintf(name, "%d", i % 30);
+                for (int depth = 0; depth <= i / 30; depth++) ptick_begin(name);
+                ptick_counter_add(name, 1);
+                for (int depth = 0; depth <= i / 30; depth++) ptick_end(name);
+            }
+            for (int i = 0; i < 300; i++) {
+                char name[16]; sprintf(name, "new %d", i);
+                ptick_begin(name); kept(); ptick_end(name);
+            }
+            pthread_t thread; pthread_create(&thread, 0, late, 0); pthread_join(thread, 0);
+        }"""), hooks="none", options=["--memory-limit", "256K"])
+    assert "the arena is full" in " ".join(report["warnings"])
+    assert report.calls("kept") == 302
+    assert not any(probe["open"] or probe["unmatched"] for probe in report["probes"])

@@ -131,3 +131,26 @@ def test_a_full_trace_says_so_and_the_counts_go_on(ptick, program):
     assert report.calls("answer") == 10
     assert len(ptick("report", "--format", "ranges").stdout.splitlines()) == 1 + 4
     assert "6 occurrences are not in the trace" in " ".join(report["warnings"])
+
+
+@pytest.mark.parametrize("options, tolerance", [([], 0), (["--sample", "10"], 0.1)])
+def test_totals_hold_on_reused_recorders_and_under_sampling(ptick, program, options, tolerance):
+    report = ptick.run(program(r"""
+        #include <pthread.h>
+        #include <ptick/ptick.h>
+        #include <stdio.h>
+        static int64_t one(void *context, int64_t before) { return 1; }
+        static void *work(void *unused) {
+            for (int i = 0; i < 10000; i++) { PTICK_SCOPE("w"); }
+            return 0;
+        }
+        int main(void) {
+            ptick_measure_register(&(struct ptick_measure){"rows", NULL, one});
+            for (int i = 0; i < 3; i++) {
+                pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0);
+            }
+            int64_t total = 0;
+            ptick_measure_total("w", "rows", &total);
+            printf("%ld", (long)total);
+        }"""), hooks="none", options=options)
+    assert int(report.result.stdout) == pytest.approx(30000, rel=tolerance)

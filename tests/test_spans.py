@@ -61,3 +61,14 @@ def test_an_end_that_matches_nothing_is_reported(ptick, program):
     report = ptick.run(program(EXAMPLE), hooks="none", options=spans("s=entry(opne)..end(nothing)"))
     assert report.probe("s")["state"] == "waiting"
     assert report.hook("opne")["status"] == report.hook("nothing")["status"] == "not-found"
+
+
+def test_what_a_reset_dropped_never_comes_back(ptick, program):
+    span = ptick.run(program(r"""
+        #include <ptick/ptick.h>
+        int main(void) {
+            ptick_event("from");
+            for (int i = 0; i < 65536; i++) ptick_span_reset("s");
+            ptick_event("to");
+        }"""), hooks="none", options=spans("s=begin(from)..end(to)")).probe("s")
+    assert (span["timed"], span["abandoned"], span["unmatched"]) == (0, 1, 1)

@@ -2,6 +2,7 @@
  * recorded when no pattern says what to hook. */
 #include "preload/hook/entries.h"
 #include "preload/plan/plan.h"
+#include "preload/record/arena.h"
 #include "preload/record/catalog.h"
 #include "preload/record/config.h"
 #include "preload/record/matcher.h"
@@ -117,8 +118,11 @@ void __cyg_profile_func_enter(void *function, void *return_address) {
     /* One word higher than ours, so that it encloses the hooked calls that the function makes. */
     uintptr_t sp = PTICK_OWN_SP() + sizeof(void *);
     struct recorder *recorder = ptick_config.rules.default_hooks ? ptick_recorder_hold(sp) : NULL;
-    if (!recorder)
+    if (!recorder) {
+        if (ptick_config.rules.default_hooks && ptick_is_recording())
+            ptick_fall_short(PTICK_SHORT_OF_NAMES);
         return;
+    }
     uintptr_t site = ptick_real_return((uintptr_t)return_address);
     struct beginning call = {probe_for(recorder, function, site), site, sp};
     if (call.probe) {

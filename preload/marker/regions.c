@@ -8,10 +8,18 @@ static struct recorder *hold_for(const struct probe *probe, struct caller caller
     return probe ? ptick_recorder_hold(caller.sp) : NULL;
 }
 
+/* For what is a call of the probe, which is counted even without a recorder. */
+static struct recorder *hold_or_count(struct probe *probe, struct caller caller) {
+    struct recorder *recorder = hold_for(probe, caller);
+    if (probe && !recorder)
+        ptick_count_without_recorder(probe);
+    return recorder;
+}
+
 struct probe *ptick_marker_probe(const struct probe_name *id, struct caller caller) {
     struct recorder *recorder = ptick_recorder_hold(caller.sp);
     if (!recorder)
-        return NULL;
+        return ptick_is_recording() ? ptick_catalog_marker(NULL, id) : NULL;
     struct probe *probe = ptick_catalog_marker(recorder, id);
     ptick_recorder_release(recorder);
     return probe;
@@ -26,12 +34,9 @@ static void add_bytes(struct recorder *recorder, struct frame *frame, int64_t by
 }
 
 void ptick_region_begin(struct probe *probe, struct caller caller, int64_t bytes) {
-    struct recorder *recorder = hold_for(probe, caller);
-    if (!recorder) {
-        if (probe)
-            ptick_count_without_recorder(probe);
+    struct recorder *recorder = hold_or_count(probe, caller);
+    if (!recorder)
         return;
-    }
     struct frame *frame =
         ptick_match_begin(recorder, &(struct beginning){probe, caller.site, caller.sp});
     if (frame && bytes >= 0)
@@ -89,7 +94,7 @@ int ptick_region_depth(const char *category, struct caller caller) {
 
 void ptick_marker_range_open(struct probe *probe, struct pending_key key, int64_t bytes,
                              struct caller caller) {
-    struct recorder *recorder = hold_for(probe, caller);
+    struct recorder *recorder = hold_or_count(probe, caller);
     if (!recorder)
         return;
     ptick_range_open(recorder, probe, key, bytes);
@@ -128,7 +133,7 @@ void ptick_numbered_range_close(uint64_t number, struct caller caller) {
 }
 
 void ptick_marker_count(struct probe *probe, int64_t amount, struct caller caller) {
-    struct recorder *recorder = hold_for(probe, caller);
+    struct recorder *recorder = hold_or_count(probe, caller);
     if (!recorder)
         return;
     ptick_spans_fire(recorder, probe, false, NULL, 0);
@@ -145,7 +150,7 @@ void ptick_marker_count(struct probe *probe, int64_t amount, struct caller calle
 
 void ptick_marker_past(struct probe *probe, uint64_t start, uint64_t ticks,
                        const struct ptick_arena_readings *readings, struct caller caller) {
-    struct recorder *recorder = hold_for(probe, caller);
+    struct recorder *recorder = hold_or_count(probe, caller);
     if (!recorder)
         return;
     if (!ptick_is_paused(recorder) && !probe->id.hidden) {

@@ -2,6 +2,7 @@
 
 #include "preload/record/arena.h"
 #include "preload/record/config.h"
+#include "preload/record/hist.h"
 #include "preload/record/threads.h"
 #include "preload/support/bytes.h"
 
@@ -62,15 +63,15 @@ static void add_up(struct query *query, enum ptick_add_up how, int64_t value) {
 }
 
 static void add_hist(struct query *query, const struct ptick_arena_hist *hist, int64_t sign,
-                     bool recursive) {
+                     const struct node *node) {
     enum ptick_add_up how = ptick_measure_add_up(query->figure);
-    if (!hist->loose_count)
+    if (ptick_live_hist_is_empty(hist))
         return;
     if (how != PTICK_ADD_SUM)
         add_up(query, how,
                sign * (int64_t)((how == PTICK_ADD_MAX) == (sign > 0) ? hist->max : hist->min));
-    else if (!recursive)
-        add_up(query, how, sign * (int64_t)hist->sum);
+    else if (!node->path->shown.recursive)
+        add_up(query, how, sign * (int64_t)(hist->sum * node->shown.weight));
 }
 
 static void add_node(struct query *query, const struct node *node) {
@@ -79,11 +80,11 @@ static void add_node(struct query *query, const struct node *node) {
     if (query->figure == FIGURE_CALLS)
         add_up(query, PTICK_ADD_SUM, (int64_t)(shown->begun + shown->untimed - shown->adopted));
     else if (query->figure == FIGURE_TICKS && !recursive)
-        add_up(query, PTICK_ADD_SUM, (int64_t)shown->time.sum);
+        add_up(query, PTICK_ADD_SUM, (int64_t)(shown->time.sum * shown->weight));
     for (const struct ptick_arena_series *series = shown->series; series; series = series->next) {
         if ((int)series->measure == query->figure) {
-            add_hist(query, &series->rises, 1, recursive);
-            add_hist(query, &series->falls, -1, recursive);
+            add_hist(query, &series->rises, 1, node);
+            add_hist(query, &series->falls, -1, node);
         }
     }
 }

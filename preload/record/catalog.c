@@ -142,7 +142,8 @@ struct probe *ptick_catalog_marker(struct recorder *recorder, const struct probe
     for (int i = 0; i < PTICK_LABELS; i++)
         hash = hash_text(hash, id->labels[i]);
     const void *key = (const void *)(hash ^ hash >> 32);
-    struct cached_marker *cached = ptick_tree_find(&recorder->tree, KEY_MARKER, key, NULL);
+    struct cached_marker *cached =
+        recorder ? ptick_tree_find(&recorder->tree, KEY_MARKER, key, NULL) : NULL;
     if (cached && has_id(cached->probe, id))
         return cached->probe;
 
@@ -153,7 +154,7 @@ struct probe *ptick_catalog_marker(struct recorder *recorder, const struct probe
     }
     if (query.overflowed && !query.probe->id.hidden)
         ptick_fall_short(PTICK_SHORT_OF_MARKERS);
-    if (!query.overflowed && !cached && (cached = ptick_keep(sizeof *cached))) {
+    if (recorder && !query.overflowed && !cached && (cached = ptick_keep(sizeof *cached))) {
         *cached = (struct cached_marker){{NULL, KEY_MARKER, key, NULL}, query.probe};
         ptick_tree_insert(&recorder->tree, &cached->key);
     }

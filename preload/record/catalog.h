@@ -17,5 +17,5 @@ struct probe *ptick_catalog_probe(const struct probe_name *id,
                                   const struct ptick_object_name *object);
 
 /* Safe on the hot path. A marker's probe, which is hidden if --regions leaves it out; NULL without
- * memory. Quick for an id that this recorder has asked for before. */
+ * memory. Quick for an id that this recorder has asked for before; `recorder` may be NULL. */
 struct probe *ptick_catalog_marker(struct recorder *recorder, const struct probe_name *id);

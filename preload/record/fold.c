@@ -85,7 +85,7 @@ static void move_tree(struct tree *into, struct tree *from) {
     find_twins(into, from);
     PTICK_EACH_NODE (node, from) {
         const struct ptick_arena_node *shown = &node->shown;
-        if (!shown->begun && !shown->untimed && !shown->unmatched)
+        if (!shown->begun && !shown->untimed && !shown->unmatched && !shown->adopted)
             continue;
         struct node *twin = twin_of(into, node);
         if (twin) {

@@ -23,9 +23,13 @@ static bool add_to_bucket(struct ptick_arena_hist *hist, uint32_t index, uint64_
 }
 
 /* Only zeros leave `max` at 0, and then `min` is right either way. */
-static bool is_empty(const struct ptick_arena_hist *hist) {
+bool ptick_live_hist_is_empty(const struct ptick_arena_hist *hist) {
     return !hist->max && !hist->loose_count &&
            !(hist->pages && hist->pages[0] && hist->pages[0][0]);
+}
+
+static uint64_t count_in(const struct ptick_arena_hist *hist, uint32_t page, uint32_t i) {
+    return hist->pages[page][i] + (hist->owed == &hist->pages[page][i]);
 }
 
 static void widen(struct ptick_arena_hist *hist, bool was_empty, uint64_t min, uint64_t max) {
@@ -34,7 +38,7 @@ static void widen(struct ptick_arena_hist *hist, bool was_empty, uint64_t min, u
 }
 
 bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value) {
-    bool was_empty = is_empty(hist);
+    bool was_empty = ptick_live_hist_is_empty(hist);
     if (!add_to_bucket(hist, ptick_hist_index(value), 1))
         return false;
     widen(hist, was_empty, value, value);
@@ -43,9 +47,9 @@ bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value) {
 }
 
 uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick_arena_hist *from) {
-    if (is_empty(from))
+    if (ptick_live_hist_is_empty(from))
         return 0;
-    widen(into, is_empty(into), from->min, from->max);
+    widen(into, ptick_live_hist_is_empty(into), from->min, from->max);
     into->sum += from->sum;
     into->squares_high +=
         from->squares_high +
@@ -55,7 +59,7 @@ uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick
         lost += !add_to_bucket(into, from->loose[i], 1);
     for (uint32_t page = 0; from->pages && page < PTICK_HIST_PAGES; page++) {
         for (uint32_t i = 0; from->pages[page] && i < PTICK_HIST_PAGE_SIZE; i++) {
-            uint64_t count = from->pages[page][i] + (from->owed == &from->pages[page][i]);
+            uint64_t count = count_in(from, page, i);
             if (count && !add_to_bucket(into, page * PTICK_HIST_PAGE_SIZE + i, count))
                 lost += count;
         }
@@ -67,7 +71,7 @@ uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist) {
     uint64_t count = hist->loose_count;
     for (uint32_t page = 0; hist->pages && page < PTICK_HIST_PAGES; page++)
         for (uint32_t i = 0; hist->pages[page] && i < PTICK_HIST_PAGE_SIZE; i++)
-            count += hist->pages[page][i];
+            count += count_in(hist, page, i);
     return count;
 }
 

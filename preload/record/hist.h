@@ -17,6 +17,7 @@ bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value);
 /* Returns how many of the values there was no room for. */
 uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick_arena_hist *from);
 
+bool ptick_live_hist_is_empty(const struct ptick_arena_hist *hist);
 uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist);
 
 /* Empty it, but keep its pages. */

@@ -89,6 +89,11 @@ struct frame *ptick_match_begin(struct recorder *recorder, const struct beginnin
         return NULL;
 
     struct node *node = ptick_node_in_step(recorder, beginning->site, beginning->sp, probe, draw);
+    if (!node && draw != DRAW_COUNTED && !beginning->hook) { /* a ghost needs no arena */
+        give_up(probe, NULL, PTICK_SHORT_OF_MEMORY);
+        draw = DRAW_COUNTED;
+        node = ptick_node_in_step(recorder, beginning->site, beginning->sp, probe, draw);
+    }
     enum ptick_shortfall missing = prepare(recorder, beginning, node);
     if (missing != PTICK_SHORTFALLS) {
         if (draw != DRAW_COUNTED)

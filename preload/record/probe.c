@@ -14,6 +14,7 @@ struct lock ptick_probes_lock;
 struct probe *ptick_probes;
 static struct registered *registry;
 static uint32_t next_tally;
+static struct lock publishing;
 
 void ptick_probe_note_called(const struct probe *probe) {
     size_t count = __atomic_load_n(&probe->base->patterns.count, __ATOMIC_ACQUIRE);
@@ -21,11 +22,7 @@ void ptick_probe_note_called(const struct probe *probe) {
         ptick_ledger_called(probe->base->patterns.items[i]);
 }
 
-/* Threads that race here publish it twice, which makes two probes of one row. */
-struct ptick_arena_probe *ptick_probe_publish(struct probe *probe) {
-    if (__atomic_load_n(&probe->epoch, __ATOMIC_ACQUIRE) == ptick_epoch)
-        return probe->published;
-    ptick_probe_note_called(probe);
+static struct ptick_arena_probe *publish(struct probe *probe) {
     struct ptick_arena_probe *published = ptick_arena_alloc(sizeof *published, NEED_NAME);
     if (!published || !(published->name = ptick_arena_strdup(probe->id.name)))
         return NULL;
@@ -37,6 +34,20 @@ struct ptick_arena_probe *ptick_probe_publish(struct probe *probe) {
     ptick_arena_publish(&ptick_image->probes, &published->item);
     probe->published = published;
     PTICK_LINK(probe->epoch, ptick_epoch);
+    return published;
+}
+
+/* Only once: a call that moves between threads is settled by the probe's number. */
+struct ptick_arena_probe *ptick_probe_publish(struct probe *probe) {
+    if (__atomic_load_n(&probe->epoch, __ATOMIC_ACQUIRE) == ptick_epoch)
+        return probe->published;
+    ptick_probe_note_called(probe);
+    uint64_t signals = ptick_signals_block();
+    ptick_lock(&publishing);
+    struct ptick_arena_probe *published =
+        probe->epoch == ptick_epoch ? probe->published : publish(probe);
+    ptick_unlock(&publishing);
+    ptick_signals_restore(signals);
     return published;
 }
 
@@ -105,6 +116,7 @@ void ptick_probe_credit(struct probe *probe, struct ledger_entry *pattern) {
 }
 
 void ptick_probes_after_fork(void) {
+    ptick_lock_recover(&publishing);
     if (ptick_lock_recover(&ptick_probes_lock))
         registry = NULL;
 }

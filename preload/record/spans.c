@@ -159,7 +159,7 @@ void ptick_spans_fire(struct recorder *recorder, const struct probe *probe, bool
             continue;
         struct pending_key key = {
             {span->rule->keyed ? ptick_value_of(trigger->key, args, result) : recorder->serial,
-             (uintptr_t)span ^ span->resets << 48}};
+             (uintptr_t)span ^ span->resets * 0x9e3779b97f4a7c15}};
         if (trigger->begins)
             begin_span(recorder, span, key);
         else

@@ -135,7 +135,10 @@ static void attach(void *result) {
     bool is_new = !recorder;
     if (is_new && !(recorder = ptick_recorder_create()))
         return;
-    uint32_t tid = (uint32_t)PTICK_SYSCALL(SYS_gettid);
+    /* A vfork child runs on its parent thread's storage. Its id would make that thread seem to
+     * have ended once the child has, so the process's own stands in. */
+    bool in_vfork = PTICK_SYSCALL(SYS_getpid) != ptick_image->pid;
+    uint32_t tid = (uint32_t)(in_vfork ? ptick_image->pid : PTICK_SYSCALL(SYS_gettid));
     for (struct recorder *lane = recorder; lane; lane = lane->nested)
         assign(lane, tid, serial);
     read_name(recorder);
@@ -255,9 +258,13 @@ bool ptick_thread_is_interrupted(void) {
     return lane;
 }
 
+bool ptick_is_recording(void) {
+    return ptick_this_recorder != PTICK_INSIDE_PTICK && ptick_alive[0] &&
+           !(ptick_image->control & (PTICK_PAUSED | PTICK_DELAYED));
+}
+
 void ptick_count_without_recorder(struct probe *probe) {
-    if (ptick_this_recorder != PTICK_INSIDE_PTICK && ptick_alive[0] && !probe->id.hidden &&
-        !(ptick_image->control & (PTICK_PAUSED | PTICK_DELAYED)))
+    if (ptick_is_recording() && !probe->id.hidden)
         ptick_probe_spill(probe, is_twinned ? PTICK_SHORT_OF_STORAGE : PTICK_SHORT_OF_MEMORY, 1);
 }
 

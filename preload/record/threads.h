@@ -18,7 +18,10 @@ void ptick_thread_twin(void);
 /* Whether this is a signal handler that has interrupted work on the thread's recorder. */
 bool ptick_thread_is_interrupted(void);
 
-/* For a call that got no recorder: count it, unless it is ptick's own. */
+/* Whether a call that is made now should count: it is the program's, which is not paused. */
+bool ptick_is_recording(void);
+
+/* For a call that got no recorder: count it, if it should count. */
 void ptick_count_without_recorder(struct probe *probe);
 
 /* In a forked child that has no image yet, make one. False if there is none to be had. */
