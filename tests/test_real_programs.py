@@ -139,5 +139,8 @@ def test_address_sanitizer(ptick, compiler, hooks):
     if runtime.returncode:
         pytest.skip(f"{compiler} has no AddressSanitizer")
     check(ptick, hooks, "./a.out")
+
+    def blamed(errors):  # after the address: a function, or an offset if there is no symbolizer
+        return next(line for line in errors.splitlines() if "#0" in line).split()[2:]
     errors = ptick.run("./a.out", "fail", hooks=hooks, status=1).result.stderr
-    assert " in main" in next(line for line in errors.splitlines() if "#0" in line)
+    assert blamed(errors) == blamed(ptick.execute("./a.out", "fail").stderr) != []
