@@ -35,6 +35,7 @@ struct ptick_collector {
     struct event *tick, *interval_end;
     struct ptick_collector_status status;
     bool changed, leaves_own_files;
+    double reading_cost_s;
     ptick_record_fn *observer; /* optional */
     void *context;
 
@@ -70,9 +71,9 @@ static void on_interval_end(evutil_socket_t descriptor, short what, void *contex
     clock_t before = clock();
     ptick_roster_end_interval(collector->roster);
     ptick_timeline_end_interval(collector->timeline, now);
-    double cost_ns = (double)(clock() - before) * 1e9 / CLOCKS_PER_SEC;
+    collector->reading_cost_s = (double)(clock() - before) / CLOCKS_PER_SEC;
     int share = ptick_collector_has_budget(collector) ? READING_SHARE_UNDER_BUDGET : READING_SHARE;
-    await_interval_end(collector, (uint64_t)(cost_ns * share));
+    await_interval_end(collector, (uint64_t)(collector->reading_cost_s * 1e9 * share));
 }
 
 static void start_timeline(struct ptick_collector *collector) {
@@ -299,6 +300,10 @@ bool ptick_collector_is_empty(const struct ptick_collector *collector) {
 
 bool ptick_collector_has_budget(const struct ptick_collector *collector) {
     return ptick_roster_has_budget(collector->roster);
+}
+
+double ptick_collector_reading_cost_s(const struct ptick_collector *collector) {
+    return collector->reading_cost_s;
 }
 
 bool ptick_collector_changed(struct ptick_collector *collector) {

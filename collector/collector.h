@@ -57,6 +57,9 @@ bool ptick_collector_is_empty(const struct ptick_collector *collector);
 /* Whether a live process runs under --budget, so that periodic work should take less. */
 bool ptick_collector_has_budget(const struct ptick_collector *collector);
 
+/* The CPU time that it took to read all live processes, at the end of the latest interval. */
+double ptick_collector_reading_cost_s(const struct ptick_collector *collector);
+
 /* Whether the numbers may have changed since this was last asked. */
 bool ptick_collector_changed(struct ptick_collector *collector);
 

@@ -13,6 +13,7 @@
 #define PTICK_HIST_PAGE_SIZE (1 << PTICK_HIST_PAGE_BITS)
 #define PTICK_HIST_PAGES 58
 #define PTICK_HIST_BUCKETS (PTICK_HIST_PAGES * PTICK_HIST_PAGE_SIZE)
+#define PTICK_HIST_EXACT (2 * PTICK_HIST_PAGE_SIZE) /* a smaller value is its bucket's index */
 
 static inline uint32_t ptick_hist_index(uint64_t value) {
     uint32_t shift = 63 - PTICK_HIST_PAGE_BITS - __builtin_clzll(value | PTICK_HIST_PAGE_SIZE);
@@ -36,8 +37,9 @@ static inline double ptick_hist_middle(uint32_t index) {
     return (double)ptick_hist_low(index) + (double)(ptick_hist_width(index) - 1) / 2;
 }
 
-struct ptick_bucket {
-    uint32_t index;
+/* Packed, since a whole program's profile has millions. */
+struct __attribute__((packed)) ptick_bucket {
+    uint16_t index;
     uint64_t count;
 };
 

@@ -20,8 +20,8 @@ enum { SHORTEST_PAUSE_S = 2, LONGEST_PAUSE_S = 60, PAUSES_IN_A_RUN = 4 };
  */
 enum { SAVING_SHARE = 25, SAVING_SHARE_UNDER_BUDGET = 200 };
 
-/* A run under --budget has a large profile, and is not saved on the way before it is this old. */
-enum { FIRST_SAVE_UNDER_BUDGET_S = 60 };
+/* What the first save will cost is guessed from what a reading for the timeline does. */
+enum { READINGS_IN_A_SAVE = 5 };
 
 /* A save appends what is new. The file is rewritten when it has grown by this and an eighth. */
 enum { LEAST_GROWTH = 1 << 20 };
@@ -110,6 +110,15 @@ static void reap_writer(struct ptick_autosave *autosave, int options) {
         ptick_autosave_reaped(autosave, autosave->writer, status);
 }
 
+/* A run with a large profile is not saved on the way until it has lasted long enough to pay for
+ * that, or a minute. Under --budget it always waits the minute. */
+static bool is_too_early(const struct ptick_autosave *autosave) {
+    double cost_s = READINGS_IN_A_SAVE * ptick_collector_reading_cost_s(autosave->collector);
+    return autosave->interim && autosave->elapsed_s < LONGEST_PAUSE_S &&
+           (ptick_collector_has_budget(autosave->collector) ||
+            (double)autosave->elapsed_s < cost_s * SAVING_SHARE);
+}
+
 static void set_timer(struct ptick_autosave *autosave, double cost_s) {
     time_t pause_s = autosave->interim ? autosave->elapsed_s / PAUSES_IN_A_RUN : 0;
     pause_s = PTICK_MAX(pause_s, SHORTEST_PAUSE_S);
@@ -126,9 +135,7 @@ static void on_timer(evutil_socket_t descriptor, short what, void *context) {
     struct ptick_autosave *autosave = context;
     reap_writer(autosave, WNOHANG);
     clock_t before = clock();
-    bool is_early = autosave->interim && autosave->elapsed_s < FIRST_SAVE_UNDER_BUDGET_S &&
-                    ptick_collector_has_budget(autosave->collector);
-    if (!autosave->writer && !is_early &&
+    if (!autosave->writer && !is_too_early(autosave) &&
         (ptick_collector_changed(autosave->collector) || autosave->failing))
         start_writer(autosave);
     clock_t took = clock() - before; /* a first writer will take about as long again */
