@@ -112,18 +112,29 @@ struct ptick_arena_occurrence {
     _Atomic uint32_t version;              /* odd while it is rewritten */
 };
 
-#define PTICK_FRESH_VALUES 26
-/* In `fresh_count`: the last fresh value may have been sorted in already. */
+#define PTICK_FRESH_VALUES 24
+#define PTICK_LISTED_VALUES (16 * PTICK_FRESH_VALUES)
+/* In the count of listed values: the last of them may be in its bucket already. */
 #define PTICK_SORTING 0x8000
 
-/* Its values are the fresh ones and those that are counted in either kind of page. Small values are
- * fresh until there are enough to sort them in together: see preload/record/hist.c. */
+/* One store changes both. */
+struct ptick_unsorted {
+    _Alignas(4) uint16_t fresh;
+    uint16_t listed;
+};
+
+/* A value is in one of three places, and moves on from each: fresh, listed, or counted in either
+ * kind of page. preload/record/hist.c says why. */
 struct ptick_arena_hist {
-    uint64_t sum, squares_low;
-    uint16_t fresh_count, sortings; /* the second rises when one begins */
+    uint64_t sum;
+    struct ptick_unsorted unsorted;
+    uint16_t sortings; /* rises when one begins */
+    uint16_t list_room;
     uint16_t fresh[PTICK_FRESH_VALUES];
-    uint64_t squares_high;
-    uint64_t inverted_min, max; /* of all but the fresh; inverted, so that zeros mean none */
+    uint16_t *list; /* optional; a longer one that replaces it starts with the same values */
+    /* Of the values in pages, from PTICK_HIST_EXACT on. The others are known one by one. */
+    uint64_t squares_low, squares_high;
+    uint64_t inverted_min, max; /* inverted, so that zeros mean none */
     /* Optional. Each has PTICK_HIST_PAGES, which are NULL or have PTICK_HIST_PAGE_SIZE counts. */
     uint16_t **narrow_pages;
     uint64_t **wide_pages;

@@ -7,6 +7,7 @@
 /* No real count comes near this, and it keeps sums over many nodes from wrapping. */
 #define LARGEST_COUNT ((uint64_t)1 << 44)
 #define READINGS_OF_A_BUSY_HISTOGRAM 3
+#define COPIES_OF_FRESH_VALUES 16
 
 struct ptick_node_reader {
     struct ptick_arena_reader *reader;
@@ -88,36 +89,74 @@ static void read_sorted(struct ptick_node_reader *nodes, const struct ptick_aren
     read_wide_pages(nodes, from->wide_pages, pages);
 }
 
-/* Whether the fresh values of the copy are in none of the buckets that have been read since. */
-static bool is_still_fresh(struct ptick_node_reader *nodes, const struct ptick_arena_hist *from,
-                           const struct ptick_arena_hist *address) {
-    return ptick_arena_still_has(nodes->reader, &address->sortings, &from->sortings,
-                                 sizeof from->sortings) &&
-           (!(from->fresh_count & PTICK_SORTING) ||
-            ptick_arena_still_has(nodes->reader, &address->fresh_count, &from->fresh_count,
-                                  sizeof from->fresh_count));
+static bool still_has(struct ptick_node_reader *nodes, const uint16_t *address, uint16_t copy) {
+    return ptick_arena_still_has(nodes->reader, address, &copy, sizeof copy);
 }
 
-static void add_fresh(struct ptick_node_reader *nodes, struct ptick_arena_hist *from) {
-    size_t count = PTICK_MIN(from->fresh_count & ~PTICK_SORTING, PTICK_FRESH_VALUES);
-    if (count && from->fresh_count & PTICK_SORTING)
-        count--;
-    for (size_t i = 0; i < count; i++) {
-        ptick_bucket_sums_add(&nodes->sums, ptick_hist_index(from->fresh[i]), 1);
-        from->inverted_min = PTICK_MAX(from->inverted_min, ~(uint64_t)from->fresh[i]);
-        from->max = PTICK_MAX(from->max, from->fresh[i]);
+/* Whether the unsorted values of the copy are in none of the buckets that have been read since. */
+static bool is_still_unsorted(struct ptick_node_reader *nodes, const struct ptick_arena_hist *from,
+                              const struct ptick_arena_hist *address) {
+    return still_has(nodes, &address->sortings, from->sortings) &&
+           (!(from->unsorted.listed & PTICK_SORTING) ||
+            still_has(nodes, &address->unsorted.listed, from->unsorted.listed));
+}
+
+/* Fresh values are overwritten once they have been listed, perhaps while they were being copied. */
+static void settle_fresh(struct ptick_node_reader *nodes, struct ptick_arena_hist *from,
+                         const struct ptick_arena_hist *address) {
+    for (int tries = COPIES_OF_FRESH_VALUES;
+         !still_has(nodes, &address->unsorted.listed, from->unsorted.listed);) {
+        if (!--tries || !PTICK_ARENA_READ(nodes->reader, address, from)) {
+            from->unsorted.fresh = 0;
+            return;
+        }
     }
 }
 
+/* Returns how many. The list's address is read after its count, so that it has that many. */
+static size_t read_unsorted(struct ptick_node_reader *nodes, const struct ptick_arena_hist *from,
+                            const struct ptick_arena_hist *address, uint16_t *values) {
+    size_t fresh = PTICK_MIN(from->unsorted.fresh, PTICK_FRESH_VALUES);
+    size_t listed = PTICK_MIN(from->unsorted.listed & ~PTICK_SORTING, PTICK_LISTED_VALUES);
+    if (listed && from->unsorted.listed & PTICK_SORTING)
+        listed--;
+    memcpy(values, from->fresh, fresh * sizeof *values);
+    const uint16_t *list;
+    bool has_list = listed &&
+                    ptick_arena_read(nodes->reader, (const void *)&address->list, (void *)&list,
+                                     sizeof list) &&
+                    ptick_arena_read(nodes->reader, list, values + fresh, listed * sizeof *values);
+    return fresh + (has_list ? listed : 0);
+}
+
+/* Returns the squares of those that have no exact bucket. */
+static uint64_t add_unsorted(struct ptick_node_reader *nodes, struct ptick_arena_hist *from,
+                             const uint16_t *values, size_t count) {
+    uint64_t squares = 0, min = ~from->inverted_min, max = from->max;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        ptick_bucket_sums_add(&nodes->sums, ptick_hist_index(value), 1);
+        min = PTICK_MIN(min, value);
+        max = PTICK_MAX(max, value);
+        squares += value * value * (value >= PTICK_HIST_EXACT);
+    }
+    from->inverted_min = ~min;
+    from->max = max;
+    return squares;
+}
+
 /* `from` was copied from `address`. A reading may lack the latest calls, but must never have one
- * twice. If the process keeps sorting, then what was fresh at first is in the buckets by now. */
+ * twice. If the process keeps sorting, then what was unsorted at first is in the buckets by now. */
 static struct ptick_hist read_hist(struct ptick_node_reader *nodes, struct ptick_arena_hist from,
                                    const struct ptick_arena_hist *address) {
-    uint64_t budget = nodes->reader->budget;
+    uint64_t budget = nodes->reader->budget, squares = 0;
     for (int tries = READINGS_OF_A_BUSY_HISTOGRAM;;) {
+        uint16_t values[PTICK_FRESH_VALUES + PTICK_LISTED_VALUES];
+        settle_fresh(nodes, &from, address);
+        size_t count = read_unsorted(nodes, &from, address, values);
         read_sorted(nodes, &from);
-        if (is_still_fresh(nodes, &from, address)) {
-            add_fresh(nodes, &from);
+        if (is_still_unsorted(nodes, &from, address)) {
+            squares = add_unsorted(nodes, &from, values, count);
             break;
         }
         if (!--tries)
@@ -126,7 +165,14 @@ static struct ptick_hist read_hist(struct ptick_node_reader *nodes, struct ptick
         nodes->reader->budget = budget;
         PTICK_ARENA_READ(nodes->reader, address, &from);
     }
-    return finish_hist(nodes, &from);
+    struct ptick_hist hist = finish_hist(nodes, &from);
+    hist.squares += squares;
+    PTICK_EACH (bucket, &hist.buckets) {
+        if (bucket->index >= PTICK_HIST_EXACT)
+            break;
+        hist.squares += bucket->count * bucket->index * bucket->index;
+    }
+    return hist;
 }
 
 /* `from` was copied from `address`. The owed count is added only if the process has not moved on,

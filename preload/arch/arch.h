@@ -13,6 +13,7 @@
 #define PTICK_ADDRESS_MASK (((uintptr_t)1 << PTICK_ADDRESS_BITS) - 1)
 
 struct hook;
+struct recorder;
 
 /* Where a hook's thunk jumps, with the hook in a scratch register. Each preserves every register
  * and ends at the hook's target. The first asks ptick_on_timed_entry and the third ptick_on_entry.
@@ -54,3 +55,9 @@ struct way_on {
 struct way_on ptick_on_timed_entry(struct hook *hook, uint64_t *saved);
 struct way_on ptick_on_entry(struct hook *hook, uint64_t *saved);
 void ptick_on_exit(const uint64_t *saved);
+
+/* These two take over a recorder that is held. The first is for a call that was not guessed or is
+ * cut from the tree; there must be room for its frame. The second is for one that was sampled, has
+ * no room for its duration, or ends together with those that made it by a tail call. */
+struct way_on ptick_enter_aside(struct hook *hook, uint64_t *saved, struct recorder *recorder);
+void ptick_leave_aside(const uint64_t *saved, uint64_t now, struct recorder *recorder);

@@ -57,7 +57,7 @@ static uintptr_t enter(struct recorder *recorder, const struct beginning *call) 
         ptick_frames_rewrap(recorder, call->sp);
     }
     const struct frame *frame = ptick_match_begin(recorder, call);
-    return frame && !ptick_is_stub(call->site) ? frame->node->stub : 0;
+    return frame ? frame->node->stub : 0;
 }
 
 static uintptr_t stub_for_call(struct hook *hook, const uint64_t args[6], uintptr_t sp,

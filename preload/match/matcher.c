@@ -62,10 +62,7 @@ static void choose_path(struct node *node, const struct beginning *beginning) {
         return;
     }
     node->is_quick = true;
-    if (is_tail_call)
-        node->stub = STUB_FOR_TAIL_CALL;
-    else
-        node->reach = node->verified;
+    node->reach = is_tail_call ? 1 : node->verified;
 }
 
 /* Get a stub and room for a frame.

@@ -1,8 +1,8 @@
 /* What the trampolines call for a hooked call that is to be timed, and for every return.
  *
- * The two functions that they call take only the commonest case. Each of the others is in a
- * function of its own, reached by a jump, so that the first need no registers beyond those that are
- * saved. */
+ * ptick_on_timed_entry and ptick_on_exit take only the commonest case, and leave the others to a
+ * function of their own, so as to need no registers beyond those that are saved. x86-64's
+ * trampolines take that same case by themselves, and call those functions directly. */
 #include "preload/arch/arch.h"
 #include "preload/match/calls.h"
 #include "preload/probe/hook.h"
@@ -11,29 +11,29 @@
 #include "preload/record/quick.h"
 #include "preload/support/stubs.h"
 
-#define APART static __attribute__((noinline))
+#define APART __attribute__((noinline))
+
+/* A tail call has no stub, and is at the very stack pointer of the enclosing frame. */
+PTICK_QUICK bool is_in_step(const struct frame *top, const uint64_t *saved,
+                            const struct node *node) {
+    return PTICK_LIKELY(top->sp - PTICK_SAVED_SP(saved) - (node->stub != 0) < node->reach);
+}
 
 PTICK_QUICK struct way_on begin(struct recorder *recorder, const struct hook *hook,
-                                const uint64_t *saved, struct node *node, uintptr_t stub) {
+                                const uint64_t *saved, struct node *node) {
     struct frame *frame = recorder->top + 1;
     for (int i = 0; i < PTICK_ARGS; i++)
         frame->args[i] = saved[i];
     ptick_quick_begin(recorder, frame, node, PTICK_SAVED_SP(saved));
     ptick_recorder_release(recorder);
-    return (struct way_on){stub, hook->target};
+    return (struct way_on){node->stub, hook->target};
 }
 
-/* A call that was not guessed, a tail call, or one that is cut from the tree. */
-APART struct way_on enter_aside(struct hook *hook, uint64_t *saved, struct recorder *recorder) {
-    const struct frame *top = recorder->top;
-    uintptr_t sp = PTICK_SAVED_SP(saved);
+APART struct way_on ptick_enter_aside(struct hook *hook, uint64_t *saved,
+                                      struct recorder *recorder) {
     struct node *node = ptick_quick_find(recorder, saved[PTICK_SAVED_RETURN], hook->probe);
-    if (node && node->stub == STUB_FOR_TAIL_CALL) {
-        if (top->sp == sp)
-            return begin(recorder, hook, saved, node, 0);
-    } else if (node && ptick_quick_is_within(top, sp, node->reach)) {
-        return begin(recorder, hook, saved, node, node->stub);
-    }
+    if (node && is_in_step(recorder->top, saved, node))
+        return begin(recorder, hook, saved, node);
     ptick_recorder_release(recorder);
     return ptick_on_entry(hook, saved);
 }
@@ -47,7 +47,7 @@ static void start_sampling(struct hook *hook) {
                                 false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-APART struct way_on enter_and_check(struct hook *hook, uint64_t *saved, struct recorder *recorder) {
+static APART struct way_on enter_and_check(struct hook *hook, uint64_t *saved, struct recorder *recorder) {
     if (hook->probe->throttle.step != STEP_NONE)
         start_sampling(hook);
     struct event_timer timer = ptick_cost_start(recorder, NULL);
@@ -69,14 +69,12 @@ struct way_on ptick_on_timed_entry(struct hook *hook, uint64_t *saved) {
     const struct frame *top = recorder->top;
     struct node *node = *recorder->guess;
     if (!ptick_key_is(&node->key, saved[PTICK_SAVED_RETURN], hook->probe, top->path) ||
-        PTICK_UNLIKELY(!ptick_quick_is_within(top, PTICK_SAVED_SP(saved), node->reach)))
-        return enter_aside(hook, saved, recorder);
-    return begin(recorder, hook, saved, node, node->stub);
+        !is_in_step(top, saved, node))
+        return ptick_enter_aside(hook, saved, recorder);
+    return begin(recorder, hook, saved, node);
 }
 
-/* A call that was sampled, has no room for its duration, or ends together with those that made it
- * by a tail call. */
-APART void leave_aside(const uint64_t *saved, uint64_t now, struct recorder *recorder) {
+APART void ptick_leave_aside(const uint64_t *saved, uint64_t now, struct recorder *recorder) {
     for (struct frame *top; (top = recorder->top)->sp == PTICK_SAVED_SP(saved);) {
         uintptr_t site = ptick_node_site(top->node);
         if (ptick_real_return(site) != saved[PTICK_SAVED_RETURN] ||
@@ -98,14 +96,14 @@ PTICK_QUICK void leave(const uint64_t *saved, uint64_t now, struct recorder *rec
     if (PTICK_UNLIKELY(
             top->sp != PTICK_SAVED_SP(saved) || node->key.site != saved[PTICK_SAVED_RETURN] ||
             !ptick_quick_is_quiet(node, ticks) || !ptick_live_hist_has_room(&node->shown.time))) {
-        leave_aside(saved, now, recorder);
+        ptick_leave_aside(saved, now, recorder);
         return;
     }
     ptick_quick_pop(recorder, top, node, ticks);
     ptick_recorder_release(recorder);
 }
 
-APART void leave_and_check(const uint64_t *saved, struct recorder *recorder) {
+static APART void leave_and_check(const uint64_t *saved, struct recorder *recorder) {
     struct event_timer timer = ptick_cost_start(recorder, recorder->top->node);
     ptick_on_exit(saved);
     ptick_cost_stop(timer, PTICK_SAVED_SP(saved));

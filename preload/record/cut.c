@@ -70,25 +70,30 @@ static inline bool is_noted(const struct recorder *recorder, const struct frame 
     return depth && frame <= top && frame->node->shown.base_index == index && frame->node->path;
 }
 
-/* Whether a probe is open at or below a frame. Calls in the tree do not pay for this: frames are
- * noted only here, those that have begun since the last time. */
-static inline bool is_open(struct recorder *recorder, const struct frame *top, uint32_t index) {
+/* Whether a probe is open at or below a frame. If not, it is noted as open in the next one. */
+static inline bool note(struct recorder *recorder, const struct frame *top, uint32_t index) {
     struct cut *cut = &recorder->cut;
-    const struct frame *frame = top;
-    while (frame > recorder->root && frame->start >= cut->noted_until)
-        frame--;
-    for (; frame++ < top;) {
-        uint32_t noted = frame->node->shown.base_index;
-        if (frame->node->path && !is_noted(recorder, frame - 1, noted) &&
-            (noted < cut->depth_count || make_room_for_depth(cut, noted)))
-            cut->depths[noted] = (uint32_t)(frame - recorder->root);
-    }
-    cut->noted_until = top->start;
-    return is_noted(recorder, top, index);
+    if (is_noted(recorder, top, index))
+        return true;
+    if (PTICK_LIKELY(index < cut->depth_count) || make_room_for_depth(cut, index))
+        cut->depths[index] = (uint32_t)(top + 1 - recorder->root);
+    return false;
 }
 
-static struct node *find(const struct tree *tree, struct node *guess, uintptr_t site,
-                         const struct probe *probe, const void *parent) {
+/* Calls in the tree do not pay for this: their frames are noted only here, those that have begun
+ * since the last time. */
+static void note_frames(struct recorder *recorder, const struct frame *top) {
+    const struct frame *frame = top;
+    while (frame > recorder->root && frame->start >= recorder->cut.noted_until)
+        frame--;
+    for (; frame < top; frame++)
+        if (frame[1].node->path)
+            note(recorder, frame, frame[1].node->shown.base_index);
+    recorder->cut.noted_until = top->start;
+}
+
+static inline struct node *find(const struct tree *tree, struct node *guess, uintptr_t site,
+                                const struct probe *probe, const void *parent) {
     return ptick_key_is(&guess->key, site, probe, parent)
                ? guess
                : ptick_tree_find(tree, site, probe, parent);
@@ -98,22 +103,31 @@ struct node *ptick_cut_find(struct recorder *recorder, uintptr_t site, const str
                             struct node *guess) {
     const struct frame *top = recorder->top;
     const struct path *parent = top->path;
-    if (!recorder->cut.must_cut)
+    struct cut *cut = &recorder->cut;
+    if (!cut->must_cut)
         return find(&recorder->tree, guess, site, probe, parent);
     /* If the guess is filed under the top frame's path, that is detached, and need not be read. */
-    if ((uintptr_t)guess->key.parent - (uintptr_t)ptick_cut_key(parent, false) > 1) {
-        struct node *placed = find(&recorder->tree, guess, site, probe, parent);
+    bool is_in_tree = (uintptr_t)guess->key.parent - (uintptr_t)ptick_cut_key(parent, false) > 1 &&
+                      parent->stand_in != parent;
+    if (is_in_tree) {
+        struct node *placed = parent->callee_bits & ptick_callee_bit(site, probe)
+                                  ? find(&recorder->tree, guess, site, probe, parent)
+                                  : NULL;
         if (placed || !(parent = parent->stand_in))
             return placed;
     }
+    if (is_in_tree || !cut->notes_keep_up)
+        note_frames(recorder, top);
+    cut->notes_keep_up = true;
     uint32_t index = guess->key.probe == probe ? guess->shown.base_index : probe->base->index;
     return find(&recorder->tree, guess, site, probe,
-                ptick_cut_key(parent, is_open(recorder, top, index)));
+                ptick_cut_key(parent, note(recorder, top, index)));
 }
 
 static struct path *detached_path(struct recorder *recorder, const struct frame *caller,
                                   struct probe *probe) {
-    bool recursive = is_open(recorder, caller, probe->base->index);
+    note_frames(recorder, caller);
+    bool recursive = is_noted(recorder, caller, probe->base->index);
     return ptick_tree_detached_path(&recorder->tree, probe, recursive);
 }
 

@@ -32,6 +32,7 @@ struct frame *ptick_frames_push(struct recorder *recorder, struct node *node, ui
     fill(frame, &(struct frame){sp, node, node->path ? node->path : caller->path, caller->start});
     if (node->path)
         node->shown.begun++;
+    recorder->cut.notes_keep_up = false;
     PTICK_STORE_RELEASE(recorder->top, frame);
     PTICK_STORE_RELEASE(frame->shown->node, PTICK_UNRECORDED_CALL); /* until it has started */
     return frame;
@@ -57,6 +58,7 @@ void ptick_frame_start(struct recorder *recorder, struct frame *frame) {
 static void move_under(struct recorder *recorder, struct frame *frame) {
     struct frame *caller = frame - 1;
     recorder->cut.noted_until = 0;
+    recorder->cut.notes_keep_up = false;
     if (!ptick_frame_is_call(frame) && !frame->node->can_suspend)
         frame->sp = caller->sp;
     if (ptick_frame_is_ghost(frame)) {

@@ -1,24 +1,32 @@
 /* A histogram's buckets are spread over kilobytes. With thousands of histograms in use, counting
  * each value in its bucket would miss the cache at almost every call. So a value is first only
- * written down, in the histogram's own cache line, and a line full of these *fresh* values is
- * sorted in at once. Their buckets are then fetched side by side, and many are in the same lines.
+ * written down, in the histogram's own cache line. A line full of these *fresh* values is copied to
+ * a *list*, and a full list is sorted in at once. Most histograms never get that far, and need no
+ * buckets.
  *
  * For the same reason counts are narrow. Once one is full, the histogram goes on in wide ones.
  *
- * One store adds a value, to `fresh_count` or to a count. Only while PTICK_SORTING is set can one
- * be in two places. */
+ * One store adds a value, or moves it. Only while PTICK_SORTING is set can one be in two places. */
 #include "preload/record/hist.h"
 
 #include "preload/support/bytes.h"
 #include "preload/support/pause.h"
 
-/* The page of a table for a bucket, made on first need; NULL without room. */
+#define FIRST_LIST (5 * PTICK_FRESH_VALUES)
+#define PAGES_OF_FRESH_VALUES (ptick_hist_index(PTICK_FRESH_LIMIT - 1) / PTICK_HIST_PAGE_SIZE + 1)
+#define LINE 64
+
+/* The page of a table for a bucket, made on first need; NULL without room. The two pages of exact
+ * buckets are made in one piece. */
 static __attribute__((noinline)) void *make_page(void ***table, uint32_t index, size_t count_size) {
     if (!*table && !(*table = ptick_arena_alloc(PTICK_HIST_PAGES * sizeof(void *), NEED_TIMING)))
         return NULL;
-    void **page = &(*table)[index / PTICK_HIST_PAGE_SIZE];
-    if (!*page)
-        *page = ptick_arena_alloc(PTICK_HIST_PAGE_SIZE * count_size, NEED_TIMING);
+    void **pages = *table, **page = &pages[index / PTICK_HIST_PAGE_SIZE];
+    size_t size = PTICK_HIST_PAGE_SIZE * count_size;
+    if (index >= PTICK_HIST_EXACT)
+        *page = ptick_arena_alloc(size, NEED_TIMING);
+    else if (pages[0] || (pages[0] = ptick_arena_alloc(2 * size, NEED_TIMING)))
+        PTICK_STORE_RELEASE(pages[1], (char *)pages[0] + size);
     return *page;
 }
 
@@ -69,100 +77,158 @@ static uint32_t next_bucket(const struct ptick_arena_hist *hist, uint32_t index)
 #define EACH_BUCKET(index, hist)                                                                   \
     for (uint32_t index = 0; (index = next_bucket(hist, index)) < PTICK_HIST_BUCKETS; index++)
 
+static inline void add_squares(struct ptick_arena_hist *hist, unsigned __int128 squares) {
+    hist->squares_high +=
+        (uint64_t)(squares >> 64) +
+        __builtin_add_overflow(hist->squares_low, (uint64_t)squares, &hist->squares_low);
+}
+
 static inline void widen(struct ptick_arena_hist *hist, uint64_t min, uint64_t max) {
     hist->inverted_min = PTICK_MAX(hist->inverted_min, ~min);
     hist->max = PTICK_MAX(hist->max, max);
 }
 
-static size_t fresh_count(const struct ptick_arena_hist *hist) {
-    return hist->fresh_count & ~PTICK_SORTING;
-}
-
 static __attribute__((noinline)) bool sort_in(struct ptick_arena_hist *hist, uint64_t value) {
     if (!add_to_bucket(hist, ptick_hist_index(value), 1))
         return false;
+    if (value >= PTICK_HIST_EXACT) {
+        add_squares(hist, (unsigned __int128)value * value);
+        widen(hist, value, value);
+    }
+    return true;
+}
+
+static inline bool count_one(void *counts, bool is_wide, size_t place) {
+    if (is_wide)
+        return ++((uint64_t *)counts)[place];
+    uint16_t count = (uint16_t)(((uint16_t *)counts)[place] + 1);
+    if (PTICK_LIKELY(count))
+        ((uint16_t *)counts)[place] = count;
+    return count;
+}
+
+/* What sort_in does for most values, in a few instructions. The table has its exact buckets. */
+static inline bool sort_in_quickly(struct ptick_arena_hist *hist, void *const *table, void *exact,
+                                   bool is_wide, uint64_t value) {
+    if (value < PTICK_HIST_EXACT)
+        return PTICK_LIKELY(exact) && count_one(exact, is_wide, value);
+    uint32_t shift = 63 - __builtin_clzll(value) - PTICK_HIST_PAGE_BITS;
+    void *page = table[shift + 1];
+    if (PTICK_UNLIKELY(!page || !count_one(page, is_wide, (value >> shift) % PTICK_HIST_PAGE_SIZE)))
+        return false;
+    add_squares(hist, value * value);
     widen(hist, value, value);
     return true;
 }
 
-/* What sort_in does for most values, in a third of the instructions. */
-static inline bool sort_in_quickly(void *const *table, bool is_wide, uint32_t value) {
-    uint32_t shift = 31 - __builtin_clz(value | PTICK_HIST_PAGE_SIZE) - PTICK_HIST_PAGE_BITS;
-    uint32_t place = value >> shift;
-    void *page = table[shift + place / PTICK_HIST_PAGE_SIZE];
-    place %= PTICK_HIST_PAGE_SIZE;
-    if (PTICK_UNLIKELY(!page || (!is_wide && ((uint16_t *)page)[place] == UINT16_MAX)))
-        return false;
-    if (is_wide)
-        ((uint64_t *)page)[place]++;
-    else
-        ((uint16_t *)page)[place]++;
-    return true;
-}
-
 /* Returns how many there was no room for. */
-static inline __attribute__((always_inline)) size_t sort_fresh(struct ptick_arena_hist *hist,
-                                                               void *const *table, bool is_wide) {
+static inline __attribute__((always_inline)) size_t sort_list(struct ptick_arena_hist *hist,
+                                                              void *const *table, bool is_wide) {
     static void *const no_pages[PTICK_HIST_PAGES];
     table = table ? table : no_pages;
-    uint64_t min = ~hist->inverted_min, span = hist->max >= min ? hist->max - min : 0;
-    size_t state = hist->fresh_count | PTICK_SORTING;
+    void *exact = table[1] ? table[0] : NULL;
+    const uint16_t *list = hist->list;
+    size_t state = hist->unsorted.listed;
     for (; state > PTICK_SORTING; state--) {
-        PTICK_STORE_RELEASE(hist->fresh_count, (uint16_t)state);
-        uint32_t value = hist->fresh[state - PTICK_SORTING - 1];
-        if (PTICK_UNLIKELY(value - min > span || !sort_in_quickly(table, is_wide, value)) &&
+        PTICK_STORE_RELEASE(hist->unsorted.listed, (uint16_t)state);
+        uint64_t value = list[state - PTICK_SORTING - 1];
+        if (PTICK_UNLIKELY(!sort_in_quickly(hist, table, exact, is_wide, value)) &&
             !sort_in(hist, value))
             break;
     }
     return state - PTICK_SORTING;
 }
 
-bool ptick_live_hist_make_room(struct ptick_arena_hist *hist) {
-    struct pause pause = ptick_pause_begin();
-    PTICK_STORE_RELEASE(hist->sortings, (uint16_t)(hist->sortings + 1));
-    size_t left = hist->wide_pages ? sort_fresh(hist, (void **)hist->wide_pages, true)
-                                   : sort_fresh(hist, (void **)hist->narrow_pages, false);
-    PTICK_STORE_RELEASE(hist->fresh_count, (uint16_t)left);
-    ptick_pause_end(pause);
-    return left < PTICK_FRESH_VALUES;
-}
-
-static void add_moments(struct ptick_arena_hist *hist, uint64_t sum, uint64_t squares_high,
-                        uint64_t squares_low) {
-    hist->sum += sum;
-    hist->squares_high +=
-        squares_high + __builtin_add_overflow(hist->squares_low, squares_low, &hist->squares_low);
-}
-
-bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value) {
-    if (value < PTICK_FRESH_LIMIT &&
-        (ptick_live_hist_has_room(hist) || ptick_live_hist_make_room(hist))) {
-        ptick_live_hist_add_fresh(hist, value);
-        return true;
+/* Nothing has touched these for hundreds of calls. Asked for together, they arrive together. */
+static void fetch_list_and_buckets(const struct ptick_arena_hist *hist) {
+    for (size_t at = 0; at < hist->list_room; at += LINE / sizeof *hist->list)
+        __builtin_prefetch(hist->list + at);
+    for (size_t page = 0; hist->narrow_pages && page < PAGES_OF_FRESH_VALUES; page++) {
+        const uint16_t *counts = hist->narrow_pages[page];
+        for (size_t at = 0; counts && at < PTICK_HIST_PAGE_SIZE; at += LINE / sizeof *counts)
+            __builtin_prefetch(counts + at, 1);
     }
-    if (!sort_in(hist, value))
+}
+
+static void empty_list(struct ptick_arena_hist *hist) {
+    PTICK_STORE_RELEASE(hist->unsorted.listed, hist->unsorted.listed | PTICK_SORTING);
+    PTICK_STORE_RELEASE(hist->sortings, (uint16_t)(hist->sortings + 1));
+    fetch_list_and_buckets(hist);
+    size_t left = hist->wide_pages ? sort_list(hist, (void **)hist->wide_pages, true)
+                                   : sort_list(hist, (void **)hist->narrow_pages, false);
+    PTICK_STORE_RELEASE(hist->unsorted.listed, (uint16_t)left);
+}
+
+static size_t listed_count(const struct ptick_arena_hist *hist) {
+    return hist->unsorted.listed & ~PTICK_SORTING;
+}
+
+static bool lengthen_list(struct ptick_arena_hist *hist) {
+    uint16_t room = hist->list_room ? PTICK_LISTED_VALUES : FIRST_LIST;
+    uint16_t *list = ptick_arena_alloc(room * sizeof *list, NEED_TIMING);
+    if (!list)
         return false;
-    unsigned __int128 square = (unsigned __int128)value * value;
-    add_moments(hist, value, (uint64_t)(square >> 64), (uint64_t)square);
+    memcpy(list, hist->list, listed_count(hist) * sizeof *list);
+    PTICK_STORE_RELEASE(hist->list, list);
+    PTICK_STORE_RELEASE(hist->list_room, room);
     return true;
 }
 
-bool ptick_live_hist_extremes(const struct ptick_arena_hist *hist, uint64_t *min, uint64_t *max) {
-    *min = ~hist->inverted_min;
-    *max = hist->max;
-    for (size_t i = fresh_count(hist); i--;) {
-        *min = PTICK_MIN(*min, hist->fresh[i]);
-        *max = PTICK_MAX(*max, hist->fresh[i]);
-    }
+bool ptick_live_hist_clear_the_way(struct ptick_arena_hist *hist) {
+    struct pause pause = ptick_pause_begin();
+    if (hist->list_room == PTICK_LISTED_VALUES || !lengthen_list(hist))
+        empty_list(hist);
+    ptick_pause_end(pause);
+    return hist->unsorted.listed + PTICK_FRESH_VALUES <= hist->list_room;
+}
+
+/* Leaves `sum` alone. */
+static bool add_value(struct ptick_arena_hist *hist, uint64_t value) {
+    if (value >= PTICK_FRESH_LIMIT ||
+        !(ptick_live_hist_has_room(hist) || ptick_live_hist_make_room(hist)))
+        return sort_in(hist, value);
+    hist->fresh[hist->unsorted.fresh] = (uint16_t)value;
+    PTICK_STORE_RELEASE(hist->unsorted.fresh, (uint16_t)(hist->unsorted.fresh + 1));
+    return true;
+}
+
+bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value) {
+    if (!add_value(hist, value))
+        return false;
+    hist->sum += value;
+    return true;
+}
+
+static size_t unsorted_count(const struct ptick_arena_hist *hist) {
+    return hist->unsorted.fresh + listed_count(hist);
+}
+
+static uint64_t unsorted_value(const struct ptick_arena_hist *hist, size_t index) {
+    return index < hist->unsorted.fresh ? hist->fresh[index]
+                                        : hist->list[index - hist->unsorted.fresh];
+}
+
+bool ptick_live_hist_extremes(const struct ptick_arena_hist *live, uint64_t *min, uint64_t *max) {
+    struct ptick_arena_hist hist = *live;
+    atomic_thread_fence(memory_order_acquire); /* another thread may be lengthening the list */
+    hist.list = __atomic_load_n(&live->list, __ATOMIC_ACQUIRE);
+    for (size_t i = unsorted_count(&hist); i--;)
+        widen(&hist, unsorted_value(&hist, i), unsorted_value(&hist, i));
+    for (uint32_t index = 0; (index = next_bucket(&hist, index)) < PTICK_HIST_EXACT; index++)
+        if (count_in_bucket(&hist, index))
+            widen(&hist, index, index);
+    *min = ~hist.inverted_min;
+    *max = hist.max;
     return *min <= *max;
 }
 
 uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick_arena_hist *from) {
     widen(into, ~from->inverted_min, from->max);
-    add_moments(into, from->sum, from->squares_high, from->squares_low);
+    add_squares(into, (unsigned __int128)from->squares_high << 64 | from->squares_low);
+    into->sum += from->sum;
     uint64_t lost = 0;
-    for (size_t i = 0; i < fresh_count(from); i++)
-        lost += !sort_in(into, from->fresh[i]);
+    for (size_t i = unsorted_count(from); i--;)
+        lost += !add_value(into, unsorted_value(from, i));
     EACH_BUCKET (index, from) {
         uint64_t count = count_in_bucket(from, index);
         if (count && !add_to_bucket(into, index, count))
@@ -172,7 +238,7 @@ uint64_t ptick_live_hist_merge(struct ptick_arena_hist *into, const struct ptick
 }
 
 uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist) {
-    uint64_t count = fresh_count(hist);
+    uint64_t count = unsorted_count(hist);
     EACH_BUCKET (index, hist)
         count += count_in_bucket(hist, index);
     return count;
@@ -188,6 +254,8 @@ void ptick_live_hist_clear(struct ptick_arena_hist *hist) {
     clear_pages((void **)hist->narrow_pages, sizeof **hist->narrow_pages);
     clear_pages((void **)hist->wide_pages, sizeof **hist->wide_pages);
     *hist = (struct ptick_arena_hist){.sortings = hist->sortings + 1,
+                                      .list_room = hist->list_room,
+                                      .list = hist->list,
                                       .narrow_pages = hist->narrow_pages,
                                       .wide_pages = hist->wide_pages};
 }

@@ -7,23 +7,31 @@
 #define PTICK_FRESH_LIMIT (UINT16_MAX + 1)
 
 static inline bool ptick_live_hist_has_room(const struct ptick_arena_hist *hist) {
-    return hist->fresh_count < PTICK_FRESH_VALUES;
+    return hist->unsorted.fresh < PTICK_FRESH_VALUES;
 }
 
 /* There must be room, and the value must be below the limit. */
 static inline void ptick_live_hist_add_fresh(struct ptick_arena_hist *hist, uint64_t value) {
-    size_t count = hist->fresh_count;
+    size_t count = hist->unsorted.fresh;
     hist->fresh[count] = (uint16_t)value;
-    PTICK_STORE_RELEASE(hist->fresh_count, (uint16_t)(count + 1));
+    PTICK_STORE_RELEASE(hist->unsorted.fresh, (uint16_t)(count + 1));
     hist->sum += value;
-    if (PTICK_UNLIKELY(
-            __builtin_add_overflow(hist->squares_low, value * value, &hist->squares_low)))
-        __atomic_store_n(&hist->squares_high, hist->squares_high + 1, __ATOMIC_RELAXED);
 }
 
-/* Sort the fresh values in, as a pause. False if the arena is so full that there is still no room.
- */
-bool ptick_live_hist_make_room(struct ptick_arena_hist *hist);
+/* Sort the listed values in, or get a longer list, as a pause. False if the arena is so full that
+ * there is still no room. */
+bool ptick_live_hist_clear_the_way(struct ptick_arena_hist *hist);
+
+/* When there is no room: list the fresh values. */
+static inline bool ptick_live_hist_make_room(struct ptick_arena_hist *hist) {
+    if (PTICK_UNLIKELY(hist->unsorted.listed + PTICK_FRESH_VALUES > hist->list_room) &&
+        !ptick_live_hist_clear_the_way(hist))
+        return false;
+    struct ptick_unsorted moved = {0, (uint16_t)(hist->unsorted.listed + PTICK_FRESH_VALUES)};
+    __builtin_memcpy(hist->list + hist->unsorted.listed, hist->fresh, sizeof hist->fresh);
+    __atomic_store(&hist->unsorted, &moved, __ATOMIC_RELEASE);
+    return true;
+}
 
 /* False, with the value not added, if the arena has no room. */
 bool ptick_live_hist_add(struct ptick_arena_hist *hist, uint64_t value);
@@ -38,7 +46,7 @@ uint64_t ptick_live_hist_count(const struct ptick_arena_hist *hist);
 
 /* After work on it was cut short. It may then hold one value twice. */
 static inline void ptick_live_hist_repair(struct ptick_arena_hist *hist) {
-    hist->fresh_count &= (uint16_t)~PTICK_SORTING;
+    hist->unsorted.listed &= (uint16_t)~PTICK_SORTING;
 }
 
 /* Empty it, but keep its memory. */

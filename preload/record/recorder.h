@@ -56,6 +56,7 @@ struct cut {
     uint32_t *depths;    /* by the probe's index: of its outermost frame, if it has one */
     uint32_t depth_count;
     uint64_t noted_until; /* frames that started before this are in `depths` */
+    bool notes_keep_up;   /* so are all that are cut: the matcher has made none since they were */
 };
 
 /* Higher than any stack, so that the root encloses everything. */

@@ -228,14 +228,12 @@ static void take_stack(struct recorder *recorder, struct local *local,
 static uint64_t ordinal_of(const struct recorder *recorder, const struct outcome *outcome) {
     const struct local *local = outcome->node->local;
     bool is_recursive = outcome->node->path->shown.recursive;
-    if (is_recursive && recorder->top - recorder->root > MOST_ORDINAL_STEPS)
+    if (local->node_count > MOST_ORDINAL_STEPS ||
+        (is_recursive && recorder->top - recorder->root > MOST_ORDINAL_STEPS))
         return 0;
-    uint64_t ordinal = 0, steps = 0;
-    for (const struct node *node = local->nodes; node; node = node->next_of_probe) {
-        if (++steps > MOST_ORDINAL_STEPS)
-            return 0;
+    uint64_t ordinal = 0;
+    for (const struct node *node = local->nodes; node; node = node->next_of_probe)
         ordinal += node->shown.begun - node->shown.adopted + node->shown.untimed;
-    }
     for (const struct frame *frame = recorder->top; is_recursive && frame > recorder->root; frame--)
         ordinal -= frame != outcome->frame && frame->node->local == local;
     return ordinal;

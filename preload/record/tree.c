@@ -9,6 +9,9 @@
 
 #define FIRST_BUCKETS 256
 #define MOST_BUCKETS ((size_t)1 << 22)
+#define FEWEST_KEYS_FOR_SLABS 1024
+#define SLAB_SIZE 16384
+#define LINE 64
 
 bool ptick_tree_init(struct tree *tree) {
     struct ptick_arena_thread *thread = ptick_arena_alloc(sizeof *thread, NEED_TIMING);
@@ -58,6 +61,23 @@ void ptick_tree_insert(struct tree *tree, struct key *key) {
     link_key(tree, key);
 }
 
+/* Nodes that are made together are used together. So a large tree keeps them in pages of their own,
+ * and far fewer calls miss the TLB. */
+static void *take_room(struct tree *tree, size_t size, enum need need) {
+    size = ptick_round_up(size, LINE);
+    if (tree->count < FEWEST_KEYS_FOR_SLABS || !ptick_arena_has_room(need))
+        return ptick_arena_alloc(size, need);
+    if (tree->slab_size < size) {
+        PTICK_STORE_RELEASE(tree->slab_size, 0);
+        if (!(tree->slab = ptick_arena_alloc(SLAB_SIZE, need)))
+            return ptick_arena_alloc(size, need);
+        PTICK_STORE_RELEASE(tree->slab_size, SLAB_SIZE);
+    }
+    PTICK_STORE_RELEASE(tree->slab_size, tree->slab_size - size);
+    atomic_signal_fence(memory_order_seq_cst);
+    return tree->slab + tree->slab_size;
+}
+
 bool ptick_path_encloses(const struct path *parent, const struct probe *probe) {
     for (; parent->up; parent = parent->up)
         if (((const struct probe *)parent->key.probe)->base == probe->base)
@@ -76,7 +96,7 @@ static uint32_t next_number(const struct tree *tree) {
 static struct path *add_path(struct tree *tree, struct key key, struct path *up,
                              struct ptick_arena_path shown, enum need need) {
     const struct ptick_arena_probe *published = ptick_probe_publish((struct probe *)key.probe);
-    struct path *path = published ? ptick_arena_alloc(sizeof *path, need) : NULL;
+    struct path *path = published ? take_room(tree, sizeof *path, need) : NULL;
     if (!path)
         return NULL;
     *path = (struct path){.key = key, .up = up, .number = next_number(tree), .shown = shown};
@@ -141,7 +161,7 @@ struct node *ptick_tree_node(struct tree *tree, uintptr_t site, struct path *par
     if (node)
         return node;
     struct local *local = local_of(tree, probe);
-    node = local ? ptick_arena_alloc(sizeof *node, path->up->up ? NEED_PATH : NEED_TIMING) : NULL;
+    node = local ? take_room(tree, sizeof *node, path->up->up ? NEED_PATH : NEED_TIMING) : NULL;
     if (!node)
         return NULL;
     node->key = (struct key){NULL, site, probe, filed_under};
@@ -160,6 +180,8 @@ struct node *ptick_tree_node(struct tree *tree, uintptr_t site, struct path *par
         node->shown.site_object = place.object;
     }
     tree->node_count += !path->shown.detached;
+    local->node_count++;
+    parent->callee_bits |= ptick_callee_bit(site, probe);
     node->next_callee = parent->callees;
     PTICK_STORE_RELEASE(parent->callees, node);
     node->next_of_probe = local->nodes;

@@ -51,6 +51,7 @@ struct path {
     struct key key;
     struct path *up;          /* NULL for the root */
     struct node *callees;     /* the nodes that have this as their key's parent */
+    uint64_t callee_bits;     /* the ptick_callee_bit of each */
     struct path *stand_in;    /* the detached path of its probe, once a callee was cut */
     struct path *counterpart; /* in the tree that this one is being retired into */
     uint32_t number;
@@ -66,6 +67,7 @@ struct local {
     uint64_t threshold;  /* a longer call is one of the slowest */
     uint64_t longest_with_stack;
     struct node *nodes; /* all of the probe's */
+    size_t node_count;
 
     /* The slowest call of the collector's current interval, and of the one before, which it may
      * still be reading. `recent_threshold` holds only while `interval` is the image's. */
@@ -80,9 +82,6 @@ struct local {
     struct ptick_arena_slow_call *slow_calls[];
 };
 
-/* In place of a stub: the quick path may begin a tail call here, which needs none. */
-#define STUB_FOR_TAIL_CALL 1
-
 /* A call that is like earlier ones touches only the first three cache lines: see quick.h.
  *
  * A ghost is a node for calls that are followed to their end but not recorded. It is outside the
@@ -90,8 +89,8 @@ struct local {
 struct node {
     struct key key;
     struct path *path;
-    uintptr_t stub; /* for hooked calls from this site to return through */
-    uint64_t reach; /* `verified` if the quick path may begin calls here, else 0 */
+    uintptr_t stub; /* for hooked calls from this site to return through; tail calls need none */
+    uint64_t reach; /* `verified`, or 1 for tail calls; 0 if the quick path may not begin any */
     /* Which call began next, the last time that one of these began or ended. Only guesses. */
     struct node *after_begin, *after_end;
     /* Its calls inside the enclosing call that began at `caller_start`. */
@@ -113,6 +112,8 @@ struct tree {
     struct key **buckets;
     uintptr_t mask; /* in bytes */
     size_t count, node_count;
+    char *slab;       /* room for the next nodes and paths, which fill it from its end */
+    size_t slab_size;
     struct ptick_arena_thread *thread;
     struct ptick_arena_path **paths_end;
     struct ptick_arena_node **nodes_end;
@@ -137,10 +138,19 @@ static inline uintptr_t ptick_node_site(const struct node *node) {
     return node->key.site & ~(SITE_SAMPLED | SITE_GHOST);
 }
 
+static inline uintptr_t ptick_key_hash(uintptr_t site, const void *probe, const void *parent) {
+    return (site + (uintptr_t)probe + (uintptr_t)parent) * KEY_MULTIPLIER >> KEY_SHIFT;
+}
+
+/* A path that lacks this bit has no such callee, which spares a search of the table. */
+static inline uint64_t ptick_callee_bit(uintptr_t site, const void *probe) {
+    return (uint64_t)1 << (ptick_key_hash(site, probe, NULL) >> 10) % 64;
+}
+
 static inline struct key **ptick_tree_bucket(const struct tree *tree, uintptr_t site,
                                              const void *probe, const void *parent) {
-    uintptr_t hash = (site + (uintptr_t)probe + (uintptr_t)parent) * KEY_MULTIPLIER >> KEY_SHIFT;
-    return (struct key **)((char *)tree->buckets + (hash & tree->mask));
+    return (struct key **)((char *)tree->buckets +
+                           (ptick_key_hash(site, probe, parent) & tree->mask));
 }
 
 static inline bool ptick_key_is(const struct key *key, uintptr_t site, const void *probe,
@@ -193,8 +203,6 @@ struct ptick_arena_series *ptick_node_series(struct node *node, uint32_t measure
 static inline void ptick_node_close_quick_path(struct node *node) {
     node->is_quick = false;
     node->reach = node->shown.quiet_below = 0;
-    if (node->stub == STUB_FOR_TAIL_CALL)
-        node->stub = 0;
 }
 
 /* Forget the numbers, and keep the shape for next time. */

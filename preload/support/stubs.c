@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#define BUCKETS 1024
+#define BUCKETS 8192
 
 uintptr_t ptick_stub_returns[PTICK_STUBS];
 
@@ -18,7 +18,7 @@ static uintptr_t address_of(uint32_t stub) {
 }
 
 uintptr_t ptick_stub_for(uintptr_t return_address) {
-    _Atomic uint32_t *bucket = &buckets[(return_address ^ return_address >> 10) % BUCKETS];
+    _Atomic uint32_t *bucket = &buckets[(return_address ^ return_address >> 13) % BUCKETS];
     for (uint32_t stub = *bucket; stub; stub = chains[stub - 1])
         if (ptick_stub_returns[stub - 1] == return_address)
             return address_of(stub);
