@@ -52,8 +52,24 @@ static bool has_address_sanitizer(void) {
     return answer == PRESENT;
 }
 
+PTICK_QUICK bool try_to_begin(struct ptick_scope_ *scope, struct caller caller,
+                              enum quick_try attempt) {
+    struct recorder *recorder = ptick_this_recorder;
+    if (!ptick_quick_hold(recorder, caller.sp))
+        return false;
+    bool begun = ptick_region_begin_quickly(recorder, scope->region.probe, caller, attempt);
+    if (PTICK_LIKELY(begun)) {
+        scope->start = recorder->top->start;
+        scope->era = recorder->era;
+    }
+    ptick_recorder_release(recorder);
+    return begun;
+}
+
 static __attribute__((noinline)) void begin_slowly(struct ptick_scope_ *scope,
                                                    struct caller caller) {
+    if (try_to_begin(scope, caller, SECOND_TRY))
+        return;
     struct probe *probe = scope->region.probe;
     struct recorder *recorder = probe ? ptick_recorder_hold(caller.sp) : NULL;
     scope->start = 0;
@@ -72,19 +88,10 @@ static __attribute__((noinline)) void begin_slowly(struct ptick_scope_ *scope,
     ptick_recorder_release(recorder);
 }
 
-static inline __attribute__((always_inline)) void begin(struct ptick_scope_ *scope,
-                                                        struct probe *probe, struct caller caller) {
+PTICK_QUICK void begin(struct ptick_scope_ *scope, struct probe *probe, struct caller caller) {
     scope->region.probe = probe;
-    struct recorder *recorder = ptick_this_recorder;
-    if (ptick_quick_hold(recorder, caller.sp)) {
-        if (PTICK_LIKELY(ptick_region_begin_quickly(recorder, probe, caller, &scope->start))) {
-            scope->era = recorder->era;
-            ptick_recorder_release(recorder);
-            return;
-        }
-        ptick_recorder_release(recorder);
-    }
-    begin_slowly(scope, caller);
+    if (!try_to_begin(scope, caller, FIRST_TRY))
+        begin_slowly(scope, caller);
 }
 
 static __attribute__((noinline)) void begin_by_name(struct ptick_scope_ *scope,
@@ -108,8 +115,23 @@ static bool is_frame_of(const struct frame *frame, const void *argument) {
            (ptick_frame_is_ghost(frame) ? 0 : frame->start) == scope->start;
 }
 
+/* `*now` is 0 until the clock has been read. */
+PTICK_QUICK bool try_to_end(const struct ptick_scope_ *scope, struct caller caller, uint64_t *now,
+                            enum quick_try attempt) {
+    struct recorder *recorder = ptick_this_recorder;
+    if (!ptick_quick_hold(recorder, caller.sp))
+        return false;
+    *now = *now ? *now : ptick_cpu_ticks();
+    bool ended = PTICK_LIKELY(recorder->top->start == scope->start) &&
+                 ptick_region_end_quickly(recorder, scope->region.probe, now, attempt);
+    ptick_recorder_release(recorder);
+    return PTICK_LIKELY(ended);
+}
+
 static __attribute__((noinline)) void end_slowly(const struct ptick_scope_ *scope,
                                                  struct caller caller, uint64_t now) {
+    if (try_to_end(scope, caller, &now, SECOND_TRY))
+        return;
     now = now && ptick_config.clock != PTICK_CLOCK_MONOTONIC ? now : ptick_now();
     struct probe *probe = scope->region.probe;
     struct recorder *recorder = probe ? ptick_recorder_hold(caller.sp) : NULL;
@@ -130,16 +152,7 @@ static __attribute__((noinline)) void end_slowly(const struct ptick_scope_ *scop
 }
 
 void ptick_scope_end(const struct ptick_scope_ *scope) {
-    struct caller caller = PTICK_CALLER();
-    struct recorder *recorder = ptick_this_recorder;
     uint64_t now = 0;
-    if (ptick_quick_hold(recorder, caller.sp)) {
-        now = ptick_cpu_ticks();
-        bool ended = recorder->top->start == scope->start &&
-                     ptick_region_end_quickly(recorder, scope->region.probe, &now);
-        ptick_recorder_release(recorder);
-        if (PTICK_LIKELY(ended))
-            return;
-    }
-    end_slowly(scope, caller, now);
+    if (!try_to_end(scope, PTICK_CALLER(), &now, FIRST_TRY))
+        end_slowly(scope, PTICK_CALLER(), now);
 }

@@ -25,40 +25,50 @@ static struct probe *probe_at(struct ptick_site_ *site, struct caller caller) {
     return site->probe;
 }
 
+PTICK_QUICK bool try_to_begin(const struct ptick_site_ *site, struct caller caller,
+                              enum quick_try attempt) {
+    struct recorder *recorder = ptick_this_recorder;
+    if (!ptick_quick_hold(recorder, caller.sp))
+        return false;
+    bool begun = ptick_region_begin_quickly(recorder, site->probe, caller, attempt);
+    ptick_recorder_release(recorder);
+    return PTICK_LIKELY(begun);
+}
+
+/* `*now` is 0 until the clock has been read. */
+PTICK_QUICK bool try_to_end(const struct ptick_site_ *site, struct caller caller, uint64_t *now,
+                            enum quick_try attempt) {
+    struct recorder *recorder = ptick_this_recorder;
+    if (!ptick_quick_hold(recorder, caller.sp))
+        return false;
+    *now = *now ? *now : ptick_cpu_ticks();
+    bool ended = ptick_region_end_quickly(recorder, site->probe, now, attempt);
+    ptick_recorder_release(recorder);
+    return PTICK_LIKELY(ended);
+}
+
 static __attribute__((noinline)) void begin_slowly(struct ptick_site_ *site, struct caller caller) {
-    ptick_region_begin(probe_at(site, caller), caller, -1);
+    if (!try_to_begin(site, caller, SECOND_TRY))
+        ptick_region_begin(probe_at(site, caller), caller, -1);
 }
 
 static __attribute__((noinline)) void end_slowly(struct ptick_site_ *site, struct caller caller,
                                                  uint64_t now) {
+    if (try_to_end(site, caller, &now, SECOND_TRY))
+        return;
     now = now && ptick_config.clock != PTICK_CLOCK_MONOTONIC ? now : ptick_now();
     ptick_region_end(probe_at(site, caller), caller, now);
 }
 
-static inline __attribute__((always_inline)) void begin_at(struct ptick_site_ *site,
-                                                           struct caller caller) {
-    struct recorder *recorder = ptick_this_recorder;
-    if (ptick_quick_hold(recorder, caller.sp)) {
-        bool begun = ptick_region_begin_quickly(recorder, site->probe, caller, &(uint64_t){0});
-        ptick_recorder_release(recorder);
-        if (PTICK_LIKELY(begun))
-            return;
-    }
-    begin_slowly(site, caller);
+PTICK_QUICK void begin_at(struct ptick_site_ *site, struct caller caller) {
+    if (!try_to_begin(site, caller, FIRST_TRY))
+        begin_slowly(site, caller);
 }
 
-static inline __attribute__((always_inline)) void end_at(struct ptick_site_ *site,
-                                                         struct caller caller) {
-    struct recorder *recorder = ptick_this_recorder;
+PTICK_QUICK void end_at(struct ptick_site_ *site, struct caller caller) {
     uint64_t now = 0;
-    if (ptick_quick_hold(recorder, caller.sp)) {
-        now = ptick_cpu_ticks();
-        bool ended = ptick_region_end_quickly(recorder, site->probe, &now);
-        ptick_recorder_release(recorder);
-        if (PTICK_LIKELY(ended))
-            return;
-    }
-    end_slowly(site, caller, now);
+    if (!try_to_end(site, caller, &now, FIRST_TRY))
+        end_slowly(site, caller, now);
 }
 
 static void begin_site(struct ptick_site_ *site) {

@@ -13,7 +13,8 @@
 
 #define APART __attribute__((noinline))
 
-/* A tail call has no stub, and is at the very stack pointer of the enclosing frame. */
+/* The enclosing frame must be above, and no farther than has been seen to be right. A tail call has
+ * no stub, and is at that frame's very stack pointer. */
 PTICK_QUICK bool is_in_step(const struct frame *top, const uint64_t *saved,
                             const struct node *node) {
     return PTICK_LIKELY(top->sp - PTICK_SAVED_SP(saved) - (node->stub != 0) < node->reach);

@@ -78,9 +78,10 @@ static uint32_t next_bucket(const struct ptick_arena_hist *hist, uint32_t index)
     for (uint32_t index = 0; (index = next_bucket(hist, index)) < PTICK_HIST_BUCKETS; index++)
 
 static inline void add_squares(struct ptick_arena_hist *hist, unsigned __int128 squares) {
-    hist->squares_high +=
-        (uint64_t)(squares >> 64) +
-        __builtin_add_overflow(hist->squares_low, (uint64_t)squares, &hist->squares_low);
+    hist->squares_high += (uint64_t)(squares >> 64);
+    if (PTICK_UNLIKELY(
+            __builtin_add_overflow(hist->squares_low, (uint64_t)squares, &hist->squares_low)))
+        __atomic_store_n(&hist->squares_high, hist->squares_high + 1, __ATOMIC_RELAXED);
 }
 
 static inline void widen(struct ptick_arena_hist *hist, uint64_t min, uint64_t max) {
@@ -100,24 +101,26 @@ static __attribute__((noinline)) bool sort_in(struct ptick_arena_hist *hist, uin
 
 static inline bool count_one(void *counts, bool is_wide, size_t place) {
     if (is_wide)
-        return ++((uint64_t *)counts)[place];
-    uint16_t count = (uint16_t)(((uint16_t *)counts)[place] + 1);
-    if (PTICK_LIKELY(count))
-        ((uint16_t *)counts)[place] = count;
-    return count;
+        ((uint64_t *)counts)[place]++;
+    else if (PTICK_LIKELY(((uint16_t *)counts)[place] != UINT16_MAX))
+        ((uint16_t *)counts)[place]++;
+    else
+        return false;
+    return true;
 }
 
-/* What sort_in does for most values, in a few instructions. The table has its exact buckets. */
+/* What sort_in does for most values, in a few instructions. `exact` is optional. */
 static inline bool sort_in_quickly(struct ptick_arena_hist *hist, void *const *table, void *exact,
                                    bool is_wide, uint64_t value) {
     if (value < PTICK_HIST_EXACT)
         return PTICK_LIKELY(exact) && count_one(exact, is_wide, value);
-    uint32_t shift = 63 - __builtin_clzll(value) - PTICK_HIST_PAGE_BITS;
+    size_t shift = (size_t)(__builtin_clzll(value) ^ 63) - PTICK_HIST_PAGE_BITS;
     void *page = table[shift + 1];
-    if (PTICK_UNLIKELY(!page || !count_one(page, is_wide, (value >> shift) % PTICK_HIST_PAGE_SIZE)))
+    if (PTICK_UNLIKELY(!page) || PTICK_UNLIKELY(value > hist->max) ||
+        PTICK_UNLIKELY(~value > hist->inverted_min) ||
+        !count_one(page, is_wide, (value >> shift) - PTICK_HIST_PAGE_SIZE))
         return false;
     add_squares(hist, value * value);
-    widen(hist, value, value);
     return true;
 }
 

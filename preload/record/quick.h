@@ -36,11 +36,6 @@ PTICK_QUICK bool ptick_quick_may_begin(const struct recorder *recorder) {
            PTICK_LIKELY(recorder->top < recorder->last);
 }
 
-/* The enclosing frame must be above `sp`, and no farther than has been seen to be right. */
-PTICK_QUICK bool ptick_quick_is_within(const struct frame *top, uintptr_t sp, uint64_t reach) {
-    return top->sp - sp - 1 < reach;
-}
-
 PTICK_QUICK void ptick_quick_expect(struct recorder *recorder, struct node **guess) {
     recorder->guess = guess;
     __builtin_prefetch(*guess);

@@ -71,7 +71,7 @@ static void abandon_earlier(struct recorder *recorder, const struct probe *row,
 static void begin(struct recorder *recorder, struct probe *row, const uint64_t *args,
                   struct caller caller) {
     struct beginning beginning = {row, caller.site, caller.sp, NULL, args};
-    struct frame *frame = ptick_region_begin_quickly(recorder, row, caller, &(uint64_t){0})
+    struct frame *frame = ptick_region_begin_quickly(recorder, row, caller, SECOND_TRY)
                               ? recorder->top
                               : ptick_match_begin(recorder, &beginning);
     if (frame)
@@ -112,7 +112,7 @@ static bool end_quickly(const struct probe *row, uintptr_t sp, uint64_t *now) {
     if (!ptick_quick_hold(recorder, sp))
         return false;
     bool ended =
-        recorder->top->args[BEGAN_AT] == sp && ptick_region_end_quickly(recorder, row, now);
+        recorder->top->args[BEGAN_AT] == sp && ptick_region_end_quickly(recorder, row, now, SECOND_TRY);
     ptick_recorder_release(recorder);
     return ended;
 }

@@ -15,7 +15,7 @@
 #define PTICK_ADDRESS_BITS 56
 
 /* In C: the stack pointer that this function was entered with. */
-#define PTICK_OWN_SP() ((uintptr_t)__builtin_frame_address(0) + sizeof(void *))
+#define PTICK_OWN_SP() ((uintptr_t)__builtin_dwarf_cfa() - sizeof(void *))
 
 #define PTICK_DWARF_REGISTERS 17
 #define PTICK_DWARF_FP 6
