@@ -2,14 +2,12 @@
  * preload/openmp/constructs.c. */
 #include "tools/common/construct_names.h"
 
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/base/ascii.h"
 #include "core/base/intern.h"
+#include "tools/common/dwarf_files.h"
 
 /* Each place is looked up once, however many processes have it. */
 struct places {
@@ -39,17 +37,14 @@ static char *first_line_in(Dwarf_Die *unit, uint64_t address) {
 }
 
 static char *line_at(const char *path, uint64_t address) {
-    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    Dwarf *dwarf = descriptor >= 0 ? dwarf_begin(descriptor, DWARF_C_READ) : NULL;
+    Dwarf *dwarf = ptick_dwarf_open(path);
     char *found = NULL;
     Dwarf_Die root;
     for (Dwarf_CU *unit = NULL;
          dwarf && !found && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL);)
         if (dwarf_haspc(&root, address) > 0)
             found = first_line_in(&root, address);
-    dwarf_end(dwarf);
-    if (descriptor >= 0)
-        close(descriptor);
+    ptick_dwarf_close(dwarf);
     return found;
 }
 

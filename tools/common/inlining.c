@@ -4,13 +4,11 @@
 #include "tools/common/inlining.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "core/base/intern.h"
+#include "tools/common/dwarf_files.h"
 #include "tools/common/object_file.h"
 
 #define DEEPEST 256 /* entries within each other */
@@ -165,10 +163,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t host, u
 }
 
 static void walk_file(struct walk *walk, const char *path, struct answers *answers) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return;
-    Dwarf *dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+    Dwarf *dwarf = ptick_dwarf_open(path);
     Dwarf_Die top, split; /* with -gsplit-dwarf the entries are in a file of their own */
     uint8_t type;
     for (Dwarf_CU *unit = NULL;
@@ -180,8 +175,7 @@ static void walk_file(struct walk *walk, const char *path, struct answers *answe
             *PTICK_PUSH(&answers->sites) = walk->functions.sites.items[i];
         }
     }
-    dwarf_end(dwarf);
-    close(descriptor);
+    ptick_dwarf_close(dwarf);
 }
 
 static int by_address(const void *left, const void *right) {

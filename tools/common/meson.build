@@ -7,6 +7,7 @@ tools_sources += files(
   'debug_files.c',
   'definitions.c',
   'dependencies.c',
+  'dwarf_files.c',
   'gate_rule.c',
   'inlining.c',
   'json.c',

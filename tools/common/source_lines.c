@@ -4,14 +4,12 @@
 #include "tools/common/source_lines.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "core/base/intern.h"
 #include "core/elf/names.h"
+#include "tools/common/dwarf_files.h"
 
 #define DEEPEST 64 /* inlined calls within each other */
 
@@ -24,7 +22,6 @@ struct stretch {
 typedef PTICK_ARRAY(struct stretch) stretches;
 
 struct ptick_source_lines {
-    int descriptor;
     Dwarf *dwarf;
     stretches units;     /* libdw's own index needs .debug_aranges, which clang leaves out */
     stretches functions; /* of the unit that was last looked into */
@@ -58,12 +55,8 @@ static struct stretch *find_stretch(const stretches *list, Dwarf_Addr address) {
 }
 
 struct ptick_source_lines *ptick_source_lines_open(const char *path) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
     struct ptick_source_lines *lines = ptick_alloc(sizeof *lines);
-    lines->descriptor = descriptor;
-    lines->dwarf = dwarf_begin(descriptor, DWARF_C_READ);
+    lines->dwarf = ptick_dwarf_open(path);
     Dwarf_Die die, split; /* with -gsplit-dwarf the functions are in a file of their own */
     uint8_t type;
     for (Dwarf_CU *unit = NULL; lines->dwarf && dwarf_get_units(lines->dwarf, unit, &unit, NULL,
@@ -83,8 +76,7 @@ struct ptick_source_lines *ptick_source_lines_open(const char *path) {
 void ptick_source_lines_close(struct ptick_source_lines *lines) {
     if (!lines)
         return;
-    dwarf_end(lines->dwarf);
-    close(lines->descriptor);
+    ptick_dwarf_close(lines->dwarf);
     PTICK_CLEAR(&lines->units);
     PTICK_CLEAR(&lines->functions);
     ptick_names_fini(&lines->names);

@@ -13,6 +13,7 @@
 #include "core/profile/naming.h"
 #include "tools/common/construct_names.h"
 #include "tools/common/debug_files.h"
+#include "tools/common/dwarf_files.h"
 #include "tools/common/inlining.h"
 #include "tools/common/object_file.h"
 #include "tools/common/source_lines.h"
@@ -363,8 +364,10 @@ static void visit_builds(struct ptick_profile *profile, void (*visit)(struct bui
 }
 
 void ptick_symbolize(struct ptick_profile *profile) {
+    ptick_dwarf_begin_sharing();
     ptick_symbolize_inlining(profile);
     visit_builds(profile, resolve_build);
+    ptick_dwarf_end_sharing();
 }
 
 void ptick_symbolize_with_servers(struct ptick_profile *profile) {
