@@ -43,9 +43,11 @@ static void add_buckets(struct ptick_accumulator *accumulator, const struct ptic
 /* Chan's update: squares summed in doubles would cancel out for steady calls. */
 static void add_spread(struct sums *sums, const struct ptick_hist *time, double tick_ns) {
     struct ptick_figures *figures = &sums->figures;
-    unsigned __int128 centre = (unsigned __int128)time->sum * time->sum / time->count;
-    double own = time->squares > centre ? (double)(time->squares - centre) : 0;
+    unsigned __int128 square = (unsigned __int128)time->sum * time->sum;
+    unsigned __int128 centre = square / time->count;
     double count = (double)time->count, share = count / ((double)figures->timed + count);
+    double fraction = (double)(uint64_t)(square - centre * time->count) / count;
+    double own = time->squares > centre ? (double)(time->squares - centre) - fraction : 0;
     double shift = (double)time->sum * tick_ns / count - figures->mean_ns;
     sums->deviations += own * tick_ns * tick_ns + shift * shift * (double)figures->timed * share;
     figures->mean_ns += shift * share;
