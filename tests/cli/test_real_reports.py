@@ -57,6 +57,23 @@ def test_version_1_profiles_still_open(ptick):
     assert len(ptick("report", "--format", "ranges", FIXTURE).stdout.splitlines()) == 10
 
 
+def test_version_1_profiles_with_a_timeline_causes_and_locks_still_open(ptick):
+    """Never make this one anew either."""
+    fixture = TESTS / "fixtures/version-1-explained.prof"
+    report = ptick.report("--timeline", fixture)
+    request = report.probe("request")
+    assert not report["warnings"]
+    assert (request["total_cycles"], request["max_ns"]) == (557582658, 34097496.789)
+    assert [point["calls"] for point in request["timeline"]] == [0, 2, 1, 2, 1, 2, 1, 0]
+    assert ptick.report("--from", "0.2s", fixture).calls("request") == 4
+    assert [(call["captures"]["arg0"], call["why"]["stacks"][0]["syscall"])
+            for call in request["deadline"]["calls"]] == 3 * [
+        ("compute", None), ("doze", "clock_nanosleep"), ("await", "epoll_wait")]
+    (lock,) = report["locks"]
+    assert (lock["name"], lock["wait_ns"]) == ("queue_lock", 19939762.507)
+    assert (lock["waiters"][0]["function"], lock["holders"][0]["function"]) == ("take", "main")
+
+
 def test_under_counts_exactly_in_mutual_recursion_and_owns_up_to_its_totals(ptick, program):
     whole = ptick.run(program("tangle.c"), hooks="MAIN:f?", options=["-m", "cpu"])
     assert whole["warnings"] == []
