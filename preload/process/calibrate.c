@@ -9,7 +9,7 @@
 #include "preload/record/threads.h"
 
 #define BATCHES 7
-#define CALLS PTICK_FRESH_VALUES /* so that each batch sorts once */
+#define CALLS PTICK_FRESH_VALUES /* so that each batch lists them once */
 #define TIMED_EVENTS 4
 
 typedef void empty_fn(void);
@@ -81,6 +81,7 @@ static float warm_event_ticks(struct recorder *recorder, struct hook *hook) {
     for (int batch = 0; batch < BATCHES; batch++) {
         for (int i = 0; i < TIMED_EVENTS; i++) {
             recorder->events_until_check = i % 2;
+            recorder->left_in_burst = 1; /* so that it counts */
             ((empty_fn *)ptick_import_thunk(hook))();
         }
         recorder->events_until_check = 1;

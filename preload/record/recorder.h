@@ -77,6 +77,7 @@ struct recorder {
 
     struct cut cut;
     struct node *first_guess;
+    uint32_t left_in_burst;     /* events; see cost.c */
     uint64_t paused_when_held;  /* ptick_paused_ticks: an end is stamped before it is matched */
     bool is_inherited;          /* it is from before a fork, and its numbers are the parent's */
     bool has_suspending_scopes; /* or has had: if not, nobody need look for them */

@@ -1,7 +1,13 @@
 """What a process pays once: start and exit, memory, and its report."""
+import functools
+
 from rig import PRELOAD, PTICK, Failed, Line, Rig, need, ptick_run
 
 HANDFUL = "PTICK_HOOKS=malloc,read,write,fsync,main"
+
+
+def wall_ms(rig: Rig, times, *command) -> float:
+    return float(rig.output("./spawn", times, *command).split()[0]) / 1e6
 
 
 def spawned_ms(rig: Rig, times, command, *variables) -> tuple[float, float]:
@@ -9,7 +15,7 @@ def spawned_ms(rig: Rig, times, command, *variables) -> tuple[float, float]:
     def trial(*words) -> float:
         for profile in rig.folder.glob("ptick.*.prof"):
             profile.unlink()
-        ms = float(rig.output("./spawn", times, *words, *command).split()[0]) / 1e6
+        ms = wall_ms(rig, times, *words, *command)
         if words:
             rig.report(next(rig.folder.glob("ptick.*.prof")))
         return ms
@@ -18,7 +24,7 @@ def spawned_ms(rig: Rig, times, command, *variables) -> tuple[float, float]:
 
 
 def startup(rig: Rig):
-    """start and exit under the bare preload: true, and gcc's cc1"""
+    """start and exit under the bare preload: true, and gcc's cc1; and with ptick run"""
     true = [need("true")]
     plain, ptick = spawned_ms(rig, 100, true)
     yield Line("Start and exit of true, default hooks",
@@ -30,6 +36,11 @@ def startup(rig: Rig):
             ("MAIN:* on cc1", 1, cc1, "PTICK_HOOKS=MAIN:*", 1000)]:
         plain, ptick = spawned_ms(rig, times, command, hooks)
         yield Line(what, f"{ptick - plain:+.1f} ms", f"< {limit:,} ms", ptick - plain < limit)
+    launchers = {"plain": [], "run": ptick_run("-e", HANDFUL.partition("=")[2])}
+    ms = rig.interleave({name: functools.partial(wall_ms, rig, 5, *launcher, *cc1)
+                         for name, launcher in launchers.items()})
+    more = ms["run"] - ms["plain"]
+    yield Line("Five names, cc1, all of ptick run", f"{more:+.1f} ms", "< 5 ms", more < 5)
 
 
 def more_mib(rig: Rig, loop, calls) -> float:

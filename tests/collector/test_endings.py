@@ -126,6 +126,29 @@ def test_a_run_that_is_killed_with_its_program_leaves_a_recent_profile(lab):
     assert "later calls are missing" in warning and calls(lab.report("ptick.prof.old")) == 1
 
 
+def test_a_run_does_not_save_a_large_profile_in_its_first_seconds(lab, program):
+    app = program(r"""
+        #include <stdio.h>
+        #include <unistd.h>
+        #include <ptick/ptick.h>
+        int main(void) {
+            char outer[16], inner[16];
+            for (int i = 0; i < 60000; i++) {
+                sprintf(outer, "outer %d", i / 250);
+                sprintf(inner, "inner %d", i % 250);
+                ptick_begin(outer), ptick_begin(inner), ptick_end(inner), ptick_end(outer);
+            }
+            if (!access("ptick.prof", F_OK))
+                return 77;
+            usleep(3500000);
+            return !access("ptick.prof", F_OK);
+        }""")
+    result = lab.ptick("run", "-e", "none", "--memory-limit", "2G", "--", app)
+    if result.returncode == 77:
+        pytest.skip("the machine is so busy that a save came before the paths")
+    assert result.returncode == 0 and lab.report().calls("inner 249") == 240
+
+
 def test_the_last_save_replaces_those_on_the_way_and_keeps_the_previous_run(lab):
     lab.run("call=1")
     run = lab.start_run("call=5", "serve", "call=10")

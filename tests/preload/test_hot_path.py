@@ -1,6 +1,7 @@
 """The instructions of a hooked call in a loop, counted by callgrind. Unlike time, they are steady.
 
-The limits are a tenth above the counts of gcc 12 on x86-64.
+The limits are a tenth above the counts of gcc 12 on x86-64. Under valgrind no duration is short
+enough for an exact bucket, so the counts include the dearer way of sorting one in.
 """
 import platform
 import re
@@ -40,11 +41,11 @@ def instructions(ptick, loops):
 
 
 @pytest.mark.parametrize("loop, settings, limit", [
-    ("one", ["PTICK_HOOKS=callee_000@MAIN"], 250),
-    ("one", ["PTICK_HOOKS=callee_000"], 250),
+    ("one", ["PTICK_HOOKS=callee_000@MAIN"], 210),
+    ("one", ["PTICK_HOOKS=callee_000"], 210),
     ("one", ["PTICK_HOOKS=callee_000", "PTICK_COUNT_ONLY=1"], 41),
-    ("one", ["PTICK_HOOKS=callee_000", "PTICK_SAMPLE=64"], 57),
-    ("marker", ["PTICK_HOOKS=none"], 215),
+    ("one", ["PTICK_HOOKS=callee_000", "PTICK_SAMPLE=64"], 52),
+    ("marker", ["PTICK_HOOKS=none"], 190),
 ], ids=["import", "entry", "count-only", "sample", "marker"])
 def test_a_call_stays_within_its_instructions(ptick, instructions, loop, settings, limit):
     cost = instructions(loop, f"LD_PRELOAD={ptick.library}", "PTICK_OUTPUT=out.prof", *settings)

@@ -1,4 +1,7 @@
 """What ptick costs the program: it is told, and its longer pauses are in no call's duration."""
+import statistics
+
+import pytest
 
 LOADS = r"""
 #include <dlfcn.h>
@@ -49,3 +52,35 @@ def test_a_bucket_goes_on_counting_beyond_sixteen_bits(ptick, program):
     leaf = ptick.run(program(LOOP, "-DCALLS=8000000"), hooks="leaf").probe("leaf")
     counts = [count for _, _, count in leaf["histogram"]]
     assert sum(counts) == leaf["timed"] == 8_000_000 and max(counts) > 1 << 16
+
+
+PAST_EVENTS = r"""
+#include <pthread.h>
+#include <stdlib.h>
+#include <ptick/ptick.h>
+static long least;
+static void *tell(void *count) {
+    for (long i = 0; i < (long)count; i++)
+        ptick_pause_event("past", "any", "any", (uint64_t)(least + i * 7 % 50 * least / 10));
+    return NULL;
+}
+int main(int argc, char **argv) {
+    least = atol(argv[1]);
+    for (long count = 50; count <= 1000; count += 50) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, tell, (void *)count);
+        pthread_join(thread, NULL);
+    }
+}"""
+
+
+@pytest.mark.parametrize("least", [10, 1000, 100_000])
+def test_ended_threads_keep_their_extremes_and_their_spread(ptick, program, least):
+    """Short durations are known by their buckets alone, and the longest are never listed."""
+    past = ptick.run(program(PAST_EVENTS), least, hooks="none").probe("past")
+    durations = [least + step * least // 10 for step in range(50)]
+    a_tick = max(1, ptick.report()["processes"][0]["clock"]["resolution_ns"])
+    assert past["timed"] == 10_500
+    for field, right in [("min_ns", least), ("max_ns", durations[-1]),
+                         ("stddev_ns", statistics.pstdev(durations))]:
+        assert past[field] == pytest.approx(right, rel=0.01, abs=a_tick), field

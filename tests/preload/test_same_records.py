@@ -176,8 +176,18 @@ def test_every_way_records_the_scripts_own_figures(ptick, program, way, seed):
 
 
 @pytest.mark.parametrize("way", ["hooks", "traced hooks", "regions"])
-def test_a_tree_that_is_cut_loses_only_the_places_of_short_calls(ptick, program, way):
-    script = Script(3, 6000, breadth=8, depth=9)
+def test_durations_stay_exact_on_their_way_into_buckets(ptick, program, way):
+    """So few paths that one has its durations sorted several times, and others only listed."""
+    script = Script(4, 4000, breadth=1, depth=2)
+    report, to_ticks = play(ptick, program, script, *WAYS[way])
+    assert max(calls_by_place(report).values()) > 2000
+    check_probes(report, to_ticks, script)
+
+
+@pytest.mark.parametrize("way, seed", [("hooks", 3), ("hooks", 5), ("traced hooks", 3),
+                                       ("regions", 3)])
+def test_a_tree_that_is_cut_loses_only_the_places_of_short_calls(ptick, program, way, seed):
+    script = Script(seed, 6000, breadth=8, depth=9)
     flags, variables = WAYS[way]
     report, to_ticks = play(ptick, program, script, flags,
                             {**variables, "PTICK_MEMORY_LIMIT": "8M"})
