@@ -6,7 +6,7 @@
 
 /* No real count comes near this, and it keeps sums over many nodes from wrapping. */
 #define LARGEST_COUNT ((uint64_t)1 << 44)
-#define READINGS_OF_A_BUSY_HISTOGRAM 3
+#define READINGS_OF_A_BUSY_HISTOGRAM 8
 #define COPIES_OF_FRESH_VALUES 16
 
 struct ptick_node_reader {
@@ -30,7 +30,7 @@ static bool is_layout_1(const struct ptick_node_reader *nodes) {
     return nodes->reader->image.layout <= 1;
 }
 
-static void add_listed(struct ptick_node_reader *nodes, const uint16_t *buckets, size_t count) {
+static void add_loose(struct ptick_node_reader *nodes, const uint16_t *buckets, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (buckets[i] < PTICK_HIST_BUCKETS)
             ptick_bucket_sums_add(&nodes->sums, buckets[i], 1);
@@ -122,10 +122,10 @@ static size_t read_unsorted(struct ptick_node_reader *nodes, const struct ptick_
         listed--;
     memcpy(values, from->fresh, fresh * sizeof *values);
     const uint16_t *list;
-    bool has_list = listed &&
-                    ptick_arena_read(nodes->reader, (const void *)&address->list, (void *)&list,
-                                     sizeof list) &&
-                    ptick_arena_read(nodes->reader, list, values + fresh, listed * sizeof *values);
+    bool has_list =
+        listed &&
+        ptick_arena_read(nodes->reader, (const void *)&address->list, (void *)&list, sizeof list) &&
+        ptick_arena_read(nodes->reader, list, values + fresh, listed * sizeof *values);
     return fresh + (has_list ? listed : 0);
 }
 
@@ -146,7 +146,7 @@ static uint64_t add_unsorted(struct ptick_node_reader *nodes, struct ptick_arena
 }
 
 /* `from` was copied from `address`. A reading may lack the latest calls, but must never have one
- * twice. If the process keeps sorting, then what was unsorted at first is in the buckets by now. */
+ * twice. If a sorting spoils each try, it makes do with the buckets. */
 static struct ptick_hist read_hist(struct ptick_node_reader *nodes, struct ptick_arena_hist from,
                                    const struct ptick_arena_hist *address) {
     uint64_t budget = nodes->reader->budget, squares = 0;
@@ -181,7 +181,7 @@ static struct ptick_hist read_old_hist(struct ptick_node_reader *nodes,
                                        const struct ptick_layout_1_hist *from,
                                        const struct ptick_layout_1_hist *address) {
     uint64_t *pages[PTICK_HIST_PAGES] = {0};
-    add_listed(nodes, from->loose, PTICK_MIN(from->loose_count, PTICK_LENGTH(from->loose)));
+    add_loose(nodes, from->loose, PTICK_MIN(from->loose_count, PTICK_LENGTH(from->loose)));
     read_wide_pages(nodes, from->pages, pages);
     for (uint32_t page = 0; page < PTICK_HIST_PAGES; page++) {
         uintptr_t owed = ((uintptr_t)from->owed - (uintptr_t)pages[page]) / sizeof *from->owed;

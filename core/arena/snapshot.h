@@ -12,7 +12,7 @@
 
 /* Changes with any change to layout.h. A collector reads this and release 1's. A process with any
  * other still sends its record when it exits. */
-#define PTICK_ARENA_LAYOUT 3
+#define PTICK_ARENA_LAYOUT 4
 #define PTICK_ARENA_OLDEST_LAYOUT 1
 
 #define PTICK_ARENA_MAX_SIZE PTICK_MEMORY_LIMIT_MAX

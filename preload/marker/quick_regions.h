@@ -16,7 +16,8 @@ PTICK_QUICK bool ptick_region_begin_quickly(struct recorder *recorder, const str
         return false;
     struct node *node = *recorder->guess;
     if (!ptick_key_is(&node->key, caller.site, probe, top->path) &&
-        !(attempt == SECOND_TRY && probe && (node = ptick_quick_find(recorder, caller.site, probe))))
+        !(attempt == SECOND_TRY && probe &&
+          (node = ptick_quick_find(recorder, caller.site, probe))))
         return false;
     /* The enclosing frame must be above, and no farther than has been seen to be right. */
     if (PTICK_UNLIKELY(top->sp - caller.sp - 1 >= node->reach))

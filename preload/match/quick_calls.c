@@ -48,7 +48,8 @@ static void start_sampling(struct hook *hook) {
                                 false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-static APART struct way_on enter_and_check(struct hook *hook, uint64_t *saved, struct recorder *recorder) {
+static APART struct way_on enter_and_check(struct hook *hook, uint64_t *saved,
+                                           struct recorder *recorder) {
     if (hook->probe->throttle.step != STEP_NONE)
         start_sampling(hook);
     struct event_timer timer = ptick_cost_start(recorder, NULL);

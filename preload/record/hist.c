@@ -134,6 +134,7 @@ static inline __attribute__((always_inline)) size_t sort_list(struct ptick_arena
     size_t state = hist->unsorted.listed;
     for (; state > PTICK_SORTING; state--) {
         PTICK_STORE_RELEASE(hist->unsorted.listed, (uint16_t)state);
+        atomic_thread_fence(memory_order_release); /* a reader must see that before the count */
         uint64_t value = list[state - PTICK_SORTING - 1];
         if (PTICK_UNLIKELY(!sort_in_quickly(hist, table, exact, is_wide, value)) &&
             !sort_in(hist, value))
@@ -179,7 +180,7 @@ static bool lengthen_list(struct ptick_arena_hist *hist) {
 
 bool ptick_live_hist_clear_the_way(struct ptick_arena_hist *hist) {
     struct pause pause = ptick_pause_begin();
-    if (hist->list_room == PTICK_LISTED_VALUES || !lengthen_list(hist))
+    if ((hist->list_room == PTICK_LISTED_VALUES || !lengthen_list(hist)) && hist->list_room)
         empty_list(hist);
     ptick_pause_end(pause);
     return hist->unsorted.listed + PTICK_FRESH_VALUES <= hist->list_room;
@@ -253,12 +254,12 @@ static void clear_pages(void **table, size_t count_size) {
             memset(table[page], 0, PTICK_HIST_PAGE_SIZE * count_size);
 }
 
+/* Field by field: if a signal handler jumps out of this, the pointers must still be good. */
 void ptick_live_hist_clear(struct ptick_arena_hist *hist) {
+    PTICK_STORE_RELEASE(hist->sortings, (uint16_t)(hist->sortings + 1));
+    hist->unsorted = (struct ptick_unsorted){0};
+    memset(hist->fresh, 0, sizeof hist->fresh);
+    hist->sum = hist->squares_low = hist->squares_high = hist->inverted_min = hist->max = 0;
     clear_pages((void **)hist->narrow_pages, sizeof **hist->narrow_pages);
     clear_pages((void **)hist->wide_pages, sizeof **hist->wide_pages);
-    *hist = (struct ptick_arena_hist){.sortings = hist->sortings + 1,
-                                      .list_room = hist->list_room,
-                                      .list = hist->list,
-                                      .narrow_pages = hist->narrow_pages,
-                                      .wide_pages = hist->wide_pages};
 }

@@ -30,6 +30,7 @@ static inline bool ptick_live_hist_make_room(struct ptick_arena_hist *hist) {
     struct ptick_unsorted moved = {0, (uint16_t)(hist->unsorted.listed + PTICK_FRESH_VALUES)};
     __builtin_memcpy(hist->list + hist->unsorted.listed, hist->fresh, sizeof hist->fresh);
     __atomic_store(&hist->unsorted, &moved, __ATOMIC_RELEASE);
+    atomic_thread_fence(memory_order_release); /* before a fresh value is overwritten */
     return true;
 }
 

@@ -112,7 +112,7 @@ struct tree {
     struct key **buckets;
     uintptr_t mask; /* in bytes */
     size_t count, node_count;
-    char *slab;       /* room for the next nodes and paths, which fill it from its end */
+    char *slab; /* room for the next nodes and paths, which fill it from its end */
     size_t slab_size;
     struct ptick_arena_thread *thread;
     struct ptick_arena_path **paths_end;

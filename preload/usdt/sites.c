@@ -111,8 +111,8 @@ static bool end_quickly(const struct probe *row, uintptr_t sp, uint64_t *now) {
     struct recorder *recorder = ptick_this_recorder;
     if (!ptick_quick_hold(recorder, sp))
         return false;
-    bool ended =
-        recorder->top->args[BEGAN_AT] == sp && ptick_region_end_quickly(recorder, row, now, SECOND_TRY);
+    bool ended = recorder->top->args[BEGAN_AT] == sp &&
+                 ptick_region_end_quickly(recorder, row, now, SECOND_TRY);
     ptick_recorder_release(recorder);
     return ended;
 }

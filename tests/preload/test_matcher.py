@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from harness import need
+from harness import ROOT, need
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are x86-64")
 
@@ -125,6 +125,21 @@ def test_a_handler_may_jump_away_at_any_instruction(interrupted):
     assert begun - finished > 50
     assert finished <= work["timed"] <= work["calls"] <= begun
     assert report.probe("afterwards")["timed"] == report.calls("afterwards") == later
+
+
+def test_a_histogram_can_be_used_at_any_instruction_of_a_reset(ptick, program):
+    app = program("step_through_reset.c", "-Wl,-z,now", "-D_GNU_SOURCE=", f"-I{ROOT}",
+                  "-include", ROOT / "core/arena/layout.h")  # a new layout then rebuilds it
+    report = ptick.run(app, hooks="work")
+    whole, broken = numbers(report)
+    assert whole > 100 and broken == 0 and report.calls("work") == 1001
+
+
+def test_a_handler_that_passes_for_a_jump_changes_no_argument(ptick, program):
+    """On a signal stack that the kernel hides, above the call, it takes over the recorder."""
+    report = ptick.run(program("hidden_signal_stack.c", "-Wl,-z,now"), hooks="work")
+    steps, wrong = numbers(report)
+    assert steps > 100 and wrong == 0
 
 
 @pytest.mark.parametrize("options", [[], ["-g", "-m", "cpu"], ["--sample", "8"]], ids=str)

@@ -114,7 +114,7 @@ static void reap_writer(struct ptick_autosave *autosave, int options) {
  * that, or a minute. Under --budget it always waits the minute. */
 static bool is_too_early(const struct ptick_autosave *autosave) {
     double cost_s = READINGS_IN_A_SAVE * ptick_collector_reading_cost_s(autosave->collector);
-    return autosave->interim && autosave->elapsed_s < LONGEST_PAUSE_S &&
+    return autosave->interim && !autosave->has_saved && autosave->elapsed_s < LONGEST_PAUSE_S &&
            (ptick_collector_has_budget(autosave->collector) ||
             (double)autosave->elapsed_s < cost_s * SAVING_SHARE);
 }

@@ -1,5 +1,5 @@
-/* dwarf_files.h: opening a file's DWARF. A distribution's is compressed, and libdw unpacks all of it
- * each time: a tenth of a second for libc. Not for threads. */
+/* dwarf_files.h: opening a file's DWARF. A distribution's is compressed, and libdw unpacks all of
+ * it each time: a tenth of a second for libc. Not for threads. */
 #pragma once
 
 #include <elfutils/libdw.h>

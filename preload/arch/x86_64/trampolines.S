@@ -7,7 +7,7 @@
  * and signal handlers leave it alone, so values can wait there.
  *
  * Saving all registers for C would be a third of a call's cost. So a call that was guessed right is
- * recorded here, with five. That is record/quick.h step by step, and keeps its invariants. */
+ * recorded here, with five. It does what record/quick.h does, and keeps its invariants. */
 #include "machine.h"
 #include "preload/arch/offsets.h"
 
@@ -124,8 +124,17 @@
     prefetcht0 NODE_SHOWN(%rdx)
 .endm
 
-/* With the top frame in rcx. */
-#define NEW(field) FRAME_SIZE + field(%rcx)
+.macro RELEASE_AND_RESTORE
+    movq $GATE_OPEN, RECORDER_GATE(%r10)
+    mov SAVED_RAX, %rax
+    mov SAVED_RCX, %rcx
+    mov SAVED_RDX, %rdx
+    mov SAVED_R10, %r10
+    mov SAVED_R11, %r11
+.endm
+
+/* The neighbours of the frame in rcx. */
+#define ABOVE(field) FRAME_SIZE + field(%rcx)
 #define BELOW(field) -FRAME_SIZE + field(%rcx)
 
     .text
@@ -141,7 +150,9 @@ FUNCTION ptick_enter_timed
     jae .Lenter_release
     subq $1, RECORDER_EVENTS_UNTIL_CHECK(%r10)
     js .Lenter_release
-    .set at, FRAME_SIZE + FRAME_ARGS /* rdx and rcx are restored from here too */
+    mov %rcx, SAVED_RCX /* not only in the frame: the program must not depend on that */
+    mov %rdx, SAVED_RDX
+    .set at, FRAME_SIZE + FRAME_ARGS
     .irp register, rdi, rsi, rdx, rcx
     mov %\register, at(%rax)
     .set at, at + 8
@@ -188,12 +199,7 @@ FUNCTION ptick_enter_timed
     sub %fs:(%rdx), %rax
     mov %rax, FRAME_ORIGIN(%rcx)
     mov %rcx, RECORDER_TOP(%r10)
-    mov FRAME_ARGS + 16(%rcx), %rdx
-    mov FRAME_ARGS + 24(%rcx), %rcx
-    movq $GATE_OPEN, RECORDER_GATE(%r10)
-    mov SAVED_RAX, %rax
-    mov SAVED_R10, %r10
-    mov SAVED_R11, %r11
+    RELEASE_AND_RESTORE
     cmpq $0, STUB
     je 1f
     add $8, %rsp
@@ -203,9 +209,7 @@ FUNCTION ptick_enter_timed
 1:  jmp *TARGET
 
 .Lenter_aside:
-    mov NEW(FRAME_ARGS + 16), %rdx
-    mov NEW(FRAME_ARGS + 24), %rcx
-    SAVE_REGISTERS rax, r10
+    SAVE_REGISTERS rax, rcx, rdx, r10
     mov %r10, %rdx
     ENTER_BY ptick_enter_aside
 .Lenter_release:
@@ -247,17 +251,17 @@ FUNCTION ptick_enter_counted
     jmp ptick_enter_generic
 END ptick_enter_counted
 
-/* End the frame in rcx, whose node is in r11, at the stamp in rax. That is lost. */
+/* End the frame in rcx, whose node is in r11, at the stamp in rax. rax becomes the duration. */
 .macro POP_FRAME
     mov ptick_paused_ticks@gottpoff(%rip), %rdx
     sub %fs:(%rdx), %rax
     sub FRAME_ORIGIN(%rcx), %rax
     mov NODE_QUIET_BELOW(%r11), %edx
     cmp %rdx, %rax
-    jae .Lleave_loud
+    jae .Lleave_not_quiet
     movzwl NODE_FRESH_COUNT(%r11), %edx
     cmp $FRESH_VALUES, %edx
-    jae .Lleave_loud
+    jae .Lleave_not_quiet
     mov %ax, NODE_FRESH(%r11, %rdx, 2)
     inc %edx
     mov %dx, NODE_FRESH_COUNT(%r11)
@@ -283,7 +287,7 @@ END ptick_enter_counted
     mov %rcx, RECORDER_TOP(%r10)
 .endm
 
-/* rax = the stamp that made it the duration of a frame. */
+/* Turn rax from that duration back into the stamp. */
 .macro BACK_TO_STAMP origin
     mov ptick_paused_ticks@gottpoff(%rip), %rdx
     add %fs:(%rdx), %rax
@@ -313,12 +317,7 @@ FUNCTION ptick_leave
     jne .Lleave_tail_call
     POP_FRAME
     EXPECT NODE_AFTER_END(%r11)
-    movq $GATE_OPEN, RECORDER_GATE(%r10)
-    mov SAVED_R11, %r11
-    mov SAVED_R10, %r10
-    mov SAVED_RDX, %rdx
-    mov SAVED_RCX, %rcx
-    mov SAVED_RAX, %rax
+    RELEASE_AND_RESTORE
     ret
 
 .Lleave_tail_call: /* It ends at the same moment as the call that made it. */
@@ -327,9 +326,9 @@ FUNCTION ptick_leave
     cmpq $0, NODE_STUB(%r11)
     jne .Lleave_aside
     POP_FRAME
-    BACK_TO_STAMP NEW(FRAME_ORIGIN)
+    BACK_TO_STAMP ABOVE(FRAME_ORIGIN)
     jmp .Lleave_frame
-.Lleave_loud:
+.Lleave_not_quiet:
     BACK_TO_STAMP FRAME_ORIGIN(%rcx)
 .Lleave_aside:
     SAVE_REGISTERS rax, rcx, rdx, r10
