@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from typing import Iterator, NamedTuple
 
 from rig import WORKLOADS, Failed, Line, Rig, need, ptick_run, uftrace_record
@@ -28,7 +29,7 @@ class Run(NamedTuple):
 def cpu_ns_of(rig: Rig, *argv) -> tuple[float, str]:
     """The CPU time of a command and all that it starts, and what it printed."""
     words = [str(word) for word in argv]
-    with open(rig.folder / "output.txt", "w+", errors="replace") as output:
+    with tempfile.TemporaryFile("w+", errors="replace", dir=rig.folder) as output:
         process = subprocess.Popen(words, cwd=rig.folder, env=rig.env, stdin=subprocess.DEVNULL,
                                    stdout=output, stderr=subprocess.DEVNULL)
         _, process.returncode, usage = os.wait4(process.pid, 0)

@@ -1,10 +1,12 @@
 """Whole programs: plain, under ptick, and under uftrace with the same function."""
 import functools
+import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
-from everything import estimate_line, plain, profiled
+from everything import Run, estimate_line, plain, profiled
 from rig import WORKLOADS, Line, Rig, need, ptick_run, uftrace_record
 
 
@@ -33,16 +35,28 @@ def sqlite(rig: Rig):
     yield slowdown("sqlite3, sqlite3_step", compare(rig, trial, "sqlite3_step"))
 
 
+def on_one_cpu(rig: Rig, command: list, *options) -> tuple[Run, Run]:
+    """Profiled and plain at the same time. Taking turns on a CPU, both meet the same slow spells,
+    which would otherwise hide a difference of a tenth."""
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    try:
+        with ThreadPoolExecutor() as pool:
+            base = pool.submit(plain, rig, command)
+            return profiled(rig, command, *options), base.result()
+    finally:
+        os.sched_setaffinity(0, cpus)
+
+
 def lua(rig: Rig):
     """the lua workload, with realloc, and the report's own estimate of its overhead"""
     def trial(*launcher):
         return rig.seconds(*launcher, need("lua5.4"), WORKLOADS / "alloc.lua")
     yield slowdown("lua, realloc", compare(rig, trial, "realloc"))
     command = [need("lua5.4"), WORKLOADS / "alloc.lua"]
-    # The difference is small against the noise, so it takes more rounds.
-    runs = rig.interleave({"plain": lambda: plain(rig, command),
-                           "ptick": lambda: profiled(rig, command, "-e", "realloc")}, 4, min)
-    yield estimate_line(runs["ptick"], runs["plain"])
+    pairs = [on_one_cpu(rig, command, "-e", "realloc") for _ in range(2 * rig.rounds + 1)]
+    pairs.sort(key=lambda pair: (pair[0].own_cpu_ns - pair[1].own_cpu_ns) / pair[0].estimate_ns)
+    yield estimate_line(*pairs[rig.rounds])
 
 
 def gcc(rig: Rig):
