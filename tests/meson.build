@@ -1,6 +1,7 @@
 # The unit tests: tests/unit/test_NAME.c. pytest runs them with the rest (tools/dev test).
 unit_tests = [
   'bench',
+  'clock',
   'codec',
   'comparison',
   'culprits',

@@ -20,6 +20,7 @@
 #define NS_PER_S 1000000000
 #define SHORT_NS 100000
 #define MOST_READINGS 10000 /* in a sandbox the monotonic clock may seem to stand still */
+#define RISES 31
 #define CLOCK_SOURCES_FILE "/sys/devices/system/clocksource/clocksource0/available_clocksource"
 
 /* The short measurement, and how far a true rate can be from it. `hz` is set last. */
@@ -121,4 +122,25 @@ uint64_t ptick_clock_rate(enum ptick_clock_source source, struct ptick_moment si
         return hz ? hz : NS_PER_S;
     return (hz > short_hz ? hz - short_hz : short_hz - hz) <= reference.tolerance_hz ? hz
                                                                                      : short_hz;
+}
+
+/* The median, not the least: AMD's counter moves once in 10 ns, but adds 1 for each further reading
+ * within that time. */
+uint64_t ptick_clock_step(uint64_t (*read_ticks)(void)) {
+    uint64_t rises[RISES] = {0}, last = read_ticks();
+    size_t count = 0;
+    for (int i = 0; count < RISES && i < MOST_READINGS; i++) {
+        uint64_t now = read_ticks();
+        if (now > last)
+            rises[count++] = now - last;
+        last = now;
+    }
+    for (size_t sorted = 1; sorted < count; sorted++) { /* ptick_sort would allocate */
+        for (size_t i = sorted; i && rises[i] < rises[i - 1]; i--) {
+            uint64_t lower = rises[i];
+            rises[i] = rises[i - 1];
+            rises[i - 1] = lower;
+        }
+    }
+    return rises[count / 2];
 }

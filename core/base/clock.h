@@ -39,6 +39,9 @@ uint64_t ptick_clock_rate(enum ptick_clock_source source, struct ptick_moment si
  * is under 0.1 ms, wait for the rest. */
 void ptick_clock_learn(enum ptick_clock_source source, struct ptick_moment since);
 
+/* The usual rise between two readings that differ, in ticks; 0 if the clock stands still. */
+uint64_t ptick_clock_step(uint64_t (*read_ticks)(void));
+
 /* Ticks a second between two moments, unchecked: for judging the clock itself. */
 static inline double ptick_clock_hz(enum ptick_clock_source source, struct ptick_moment from,
                                     struct ptick_moment to) {

@@ -49,19 +49,6 @@ static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile functio
     return (float)best / CALLS;
 }
 
-static float smallest_step(void) {
-    uint64_t step = UINT64_MAX, last = ptick_now();
-    for (int seen = 0, i = 0; seen < 16 && i < 4096; i++) {
-        uint64_t now = ptick_now();
-        if (now > last) {
-            step = PTICK_MIN(step, now - last);
-            seen++;
-        }
-        last = now;
-    }
-    return step == UINT64_MAX ? 0 : (float)step;
-}
-
 /* What a hook adds to a call that takes `plain` ticks without it. A `sample` of 0 only counts. */
 static float overhead(struct hook *hook, uint32_t sample, float plain) {
     uint32_t configured = ptick_config.sample;
@@ -112,7 +99,7 @@ void ptick_calibrate(void) {
 
     recorder->events_until_check = INT32_MAX;
     float plain = ticks_per_call(empty);
-    ptick_image->resolution_ticks = smallest_step();
+    ptick_image->resolution_ticks = (float)ptick_clock_step(ptick_now);
     ptick_image->warm.timed = (uint32_t)(overhead(hook, 1, plain) * PTICK_COST_SCALE);
     ptick_image->warm.event = (uint32_t)(warm_event_ticks(recorder, hook) * PTICK_COST_SCALE);
     ptick_image->warm.counted = (uint32_t)(overhead(hook, 0, plain) * PTICK_COST_SCALE);

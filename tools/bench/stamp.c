@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CALIBRATION_NS = 5000000, STEP_TRIES = 1000 };
+enum { CALIBRATION_NS = 5000000 };
 
 enum ptick_clock_source ptick_stamp_source;
 
@@ -21,21 +21,8 @@ __attribute__((constructor)) static void choose_clock(void) {
     loaded = ptick_clock_now(ptick_stamp_source);
 }
 
-static uint64_t next_rise(void) {
-    uint64_t first = ptick_stamp(), next;
-    do
-        next = ptick_stamp();
-    while (next == first);
-    return next - first;
-}
-
 static void calibrate(void) {
-    step = UINT64_MAX;
-    for (int i = 0; i < STEP_TRIES; i++) {
-        uint64_t rise = next_rise();
-        if (rise < step)
-            step = rise;
-    }
+    step = ptick_clock_step(ptick_bench_stamp);
     struct ptick_moment now;
     do
         now = ptick_clock_now(ptick_stamp_source);

@@ -34,5 +34,5 @@ static inline uint64_t ptick_stamp_since(uint64_t start) {
     return now > start ? now - start : 0;
 }
 
-/* The smallest rise between two stamps, in ticks. */
+/* The usual rise between two stamps, in ticks. */
 uint64_t ptick_stamp_step(void);

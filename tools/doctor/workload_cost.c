@@ -2,6 +2,7 @@
 #include <math.h>
 #include <ptick/ptick.h>
 #include <search.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "tools/bench/stamp.h"
@@ -54,25 +55,29 @@ static uint64_t read_clock(void) {
     return monotonic ? ptick_stamp_clock_ns(CLOCK_MONOTONIC) : ptick_cpu_ticks();
 }
 
-static double smallest_step_ns(void) {
+static int by_value(const void *a, const void *b) {
+    return PTICK_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static double usual_step_ns(void) {
     struct ptick_moment start = ptick_clock_now(ptick_workload_clock);
-    uint64_t step = UINT64_MAX, last = read_clock();
+    uint64_t rises[BATCH_CALLS], last = read_clock();
     for (int seen = 0; seen < BATCH_CALLS;) {
         uint64_t now = read_clock();
-        if (now > last) {
-            step = PTICK_MIN(step, now - last);
-            seen++;
-        }
+        if (now > last)
+            rises[seen++] = now - last;
         last = now;
     }
+    qsort(rises, BATCH_CALLS, sizeof *rises, by_value);
+    uint64_t step = rises[BATCH_CALLS / 2];
     double hz = ptick_clock_hz(ptick_workload_clock, start, ptick_clock_now(ptick_workload_clock));
     return (double)step * 1e9 / hz;
 }
 
 /* An empty call measures as something, but as less than all that timing it adds. */
 static void expect_steps(double added) {
-    double step = smallest_step_ns();
-    ptick_workload_expect("resolution_ns", "", "step: the least rise in 2,000 clock reads",
+    double step = usual_step_ns();
+    ptick_workload_expect("resolution_ns", "", "step: the median rise in 2,000 clock reads",
                           (struct ptick_answer){step, step / 2, step * 3});
     ptick_workload_expect("floor_ns", "", "about one clock read",
                           (struct ptick_answer){step, fmin(step, added) / 4, 2 * added});
