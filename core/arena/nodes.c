@@ -96,16 +96,16 @@ static bool still_has(struct ptick_node_reader *nodes, const uint16_t *address, 
 /* Whether the unsorted values of the copy are in none of the buckets that have been read since. */
 static bool is_still_unsorted(struct ptick_node_reader *nodes, const struct ptick_arena_hist *from,
                               const struct ptick_arena_hist *address) {
-    return still_has(nodes, &address->sortings, from->sortings) &&
+    return still_has(nodes, PTICK_ARENA_MEMBER(address, sortings), from->sortings) &&
            (!(from->unsorted.listed & PTICK_SORTING) ||
-            still_has(nodes, &address->unsorted.listed, from->unsorted.listed));
+            still_has(nodes, PTICK_ARENA_MEMBER(address, unsorted.listed), from->unsorted.listed));
 }
 
 /* Fresh values are overwritten once they have been listed, perhaps while they were being copied. */
 static void settle_fresh(struct ptick_node_reader *nodes, struct ptick_arena_hist *from,
                          const struct ptick_arena_hist *address) {
     for (int tries = COPIES_OF_FRESH_VALUES;
-         !still_has(nodes, &address->unsorted.listed, from->unsorted.listed);) {
+         !still_has(nodes, PTICK_ARENA_MEMBER(address, unsorted.listed), from->unsorted.listed);) {
         if (!--tries || !PTICK_ARENA_READ(nodes->reader, address, from)) {
             from->unsorted.fresh = 0;
             return;
@@ -122,10 +122,10 @@ static size_t read_unsorted(struct ptick_node_reader *nodes, const struct ptick_
         listed--;
     memcpy(values, from->fresh, fresh * sizeof *values);
     const uint16_t *list;
-    bool has_list =
-        listed &&
-        ptick_arena_read(nodes->reader, (const void *)&address->list, (void *)&list, sizeof list) &&
-        ptick_arena_read(nodes->reader, list, values + fresh, listed * sizeof *values);
+    bool has_list = listed &&
+                    ptick_arena_read(nodes->reader, PTICK_ARENA_MEMBER(address, list),
+                                     (void *)&list, sizeof list) &&
+                    ptick_arena_read(nodes->reader, list, values + fresh, listed * sizeof *values);
     return fresh + (has_list ? listed : 0);
 }
 
@@ -203,9 +203,9 @@ static void read_series(struct ptick_node_reader *nodes, const struct ptick_aren
     struct ptick_arena_walk walk = PTICK_ARENA_WALK(nodes->reader, first);
     while (ptick_arena_step(nodes->reader, &walk, &from, sizeof from)) {
         const struct ptick_arena_series *address = walk.address;
-        *PTICK_PUSH(&node->series) =
-            (struct ptick_series){from.measure, read_hist(nodes, from.rises, &address->rises),
-                                  read_hist(nodes, from.falls, &address->falls)};
+        *PTICK_PUSH(&node->series) = (struct ptick_series){
+            from.measure, read_hist(nodes, from.rises, PTICK_ARENA_MEMBER(address, rises)),
+            read_hist(nodes, from.falls, PTICK_ARENA_MEMBER(address, falls))};
     }
 }
 
@@ -215,9 +215,9 @@ static void read_old_series(struct ptick_node_reader *nodes,
     struct ptick_arena_walk walk = PTICK_ARENA_WALK(nodes->reader, first);
     while (ptick_arena_step(nodes->reader, &walk, &from, sizeof from)) {
         const struct ptick_layout_1_series *address = walk.address;
-        *PTICK_PUSH(&node->series) =
-            (struct ptick_series){from.measure, read_old_hist(nodes, &from.rises, &address->rises),
-                                  read_old_hist(nodes, &from.falls, &address->falls)};
+        *PTICK_PUSH(&node->series) = (struct ptick_series){
+            from.measure, read_old_hist(nodes, &from.rises, PTICK_ARENA_MEMBER(address, rises)),
+            read_old_hist(nodes, &from.falls, PTICK_ARENA_MEMBER(address, falls))};
     }
 }
 
@@ -226,11 +226,11 @@ static bool step(struct ptick_node_reader *nodes, struct ptick_arena_node *from,
     if (!ptick_arena_step(nodes->reader, &nodes->walk, from, sizeof *from))
         return false;
     const struct ptick_arena_node *address = nodes->walk.address;
-    node->time = read_hist(nodes, from->time, &address->time);
+    node->time = read_hist(nodes, from->time, PTICK_ARENA_MEMBER(address, time));
     if (nodes->reader->purpose == PTICK_SNAPSHOT_WHOLE)
         read_series(nodes, from->series, node);
     else if (from->quiet_below) /* else the store would only take the line from the program */
-        ptick_arena_zero(nodes->reader, &address->quiet_below);
+        ptick_arena_zero(nodes->reader, PTICK_ARENA_MEMBER(address, quiet_below));
     return true;
 }
 
@@ -240,7 +240,7 @@ static bool step_old(struct ptick_node_reader *nodes, struct ptick_arena_node *f
     if (!ptick_arena_step(nodes->reader, &nodes->walk, &old, sizeof old))
         return false;
     const struct ptick_layout_1_node *address = nodes->walk.address;
-    node->time = read_old_hist(nodes, &old.time, &address->time);
+    node->time = read_old_hist(nodes, &old.time, PTICK_ARENA_MEMBER(address, time));
     if (nodes->reader->purpose == PTICK_SNAPSHOT_WHOLE)
         read_old_series(nodes, old.series, node);
     *from = (struct ptick_arena_node){.begun = old.begun,

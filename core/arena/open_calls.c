@@ -10,18 +10,20 @@
 static bool read_level(struct ptick_arena_reader *reader,
                        const struct ptick_arena_open_call *address,
                        struct ptick_arena_open_call *call) {
-    return PTICK_ARENA_READ(reader, &address->start, &call->start) &&
-           ptick_arena_read(reader, (const void *)&address->node, (void *)&call->node,
+    return PTICK_ARENA_READ(reader, PTICK_ARENA_MEMBER(address, start), &call->start) &&
+           ptick_arena_read(reader, PTICK_ARENA_MEMBER(address, node), (void *)&call->node,
                             sizeof(void *)) &&
            call->node &&
-           ptick_arena_still_has(reader, &address->start, &call->start, sizeof call->start);
+           ptick_arena_still_has(reader, PTICK_ARENA_MEMBER(address, start), &call->start,
+                                 sizeof call->start);
 }
 
 static void read_stack(struct ptick_arena_reader *reader, const struct ptick_arena_thread *thread,
                        struct ptick_open_calls *open) {
     uint32_t room = PTICK_MIN(thread->open_call_room, (uint32_t)PTICK_OPEN_CALLS_MAX), probe;
     struct ptick_arena_open_call call;
-    for (uint32_t i = 0; i < room && read_level(reader, thread->open_calls + i, &call); i++)
+    for (uint32_t i = 0;
+         i < room && read_level(reader, PTICK_ARENA_ELEMENT(thread->open_calls, i), &call); i++)
         if (call.node != PTICK_UNRECORDED_CALL &&
             PTICK_ARENA_READ(reader, PTICK_ARENA_MEMBER(call.node, probe), &probe))
             *PTICK_PUSH(&open->calls) = (struct ptick_begun_call){probe, call.start};
@@ -36,7 +38,8 @@ static void read_ends(struct ptick_arena_reader *reader, struct ptick_open_calls
     const struct ptick_arena_end *items = PTICK_ARENA_MEMBER(ends, items);
     for (uint64_t left = PTICK_MIN(count - open->ends_read, (uint64_t)PTICK_ENDS_KEPT); left--;) {
         uint64_t number = count - left;
-        const struct ptick_arena_end *address = items + number % PTICK_ENDS_KEPT;
+        const struct ptick_arena_end *address =
+            PTICK_ARENA_ELEMENT(items, number % PTICK_ENDS_KEPT);
         struct ptick_arena_end end;
         if (ptick_arena_still_has(reader, address, &number, sizeof number) &&
             PTICK_ARENA_READ(reader, address, &end) &&

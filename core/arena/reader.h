@@ -31,9 +31,12 @@ bool ptick_arena_read(struct ptick_arena_reader *reader, const void *address, vo
 #define PTICK_ARENA_READ(reader, address, copy)                                                    \
     ptick_arena_read(reader, address, copy, sizeof *(copy))
 
-/* The address of a member, where the process's pointer may be any number. */
+/* Addresses within what the process points to. Its pointer may be any number, for which C's own
+ * arithmetic is undefined. */
 #define PTICK_ARENA_MEMBER(pointer, member)                                                        \
     ((const void *)((uintptr_t)(pointer) + offsetof(__typeof__(*(pointer)), member)))
+#define PTICK_ARENA_ELEMENT(array, index)                                                          \
+    ((const void *)((uintptr_t)(array) + (index) * sizeof *(array)))
 
 /* Whether what was copied from there has not changed since. */
 bool ptick_arena_still_has(struct ptick_arena_reader *reader, const void *address, const void *copy,

@@ -174,7 +174,7 @@ static void add_slow_call(struct job *job, const struct ptick_arena_slow_call *a
         if (location != PTICK_NONE)
             *PTICK_PUSH(&call.stack) = location;
     }
-    if (ptick_arena_still_has(job->reader, (const void *)&address->version,
+    if (ptick_arena_still_has(job->reader, PTICK_ARENA_MEMBER(address, version),
                               (const void *)&from->version, sizeof from->version))
         *PTICK_PUSH(calls) = call;
     else

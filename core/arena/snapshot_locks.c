@@ -102,7 +102,7 @@ void ptick_snapshot_locks(struct ptick_arena_reader *reader, struct ptick_locato
         const struct ptick_arena_lock *address = walk.address;
         if (from.version % 2 == 0 && from.waits && from.kind < PTICK_LOCK_KINDS &&
             from.generation == reader->image.control / PTICK_GENERATION &&
-            ptick_arena_still_has(reader, (const void *)&address->version,
+            ptick_arena_still_has(reader, PTICK_ARENA_MEMBER(address, version),
                                   (const void *)&from.version, sizeof from.version))
             *PTICK_PUSH(&record->locks) = read_lock(&job, &from);
     }
