@@ -14,13 +14,15 @@ pytest.register_assert_rewrite("collecting", "harness", "transparency_cases", "u
 import collecting  # noqa: E402
 import harness  # noqa: E402
 
-# The builds that a test runs on, by the first entry that its path starts with:
+# The builds that a test runs on, by the first entry that its name starts with:
 #   plain      what users get
 #   asserts    the preload with -Dasserts=true
 #   sanitized  that preload, with the launcher and collector under ASan and UBSan
 # `tools/dev test` makes the last two. Without them every test runs once, on the plain build.
 BUILDS = {
     "preload/test_hot_path.py": ["plain"],
+    # Its program defeats the gate, which the asserts rely on: see docs/limits.md.
+    "preload/test_matcher.py::test_a_handler_that_passes_for_a_jump": ["plain"],
     "preload/": ["asserts"],
     "transparency/": ["plain", "asserts"],
     "collector/": ["plain", "sanitized"],
@@ -38,7 +40,8 @@ def pytest_configure():
 def pytest_generate_tests(metafunc):
     if ASSERTS and "ptick" in metafunc.fixturenames:
         path = Path(metafunc.module.__file__).resolve().relative_to(harness.TESTS).as_posix()
-        builds = next((BUILDS[start] for start in BUILDS if path.startswith(start)), ["plain"])
+        name = f"{path}::{metafunc.function.__name__}"
+        builds = next((BUILDS[start] for start in BUILDS if name.startswith(start)), ["plain"])
         if builds != ["plain"]:
             metafunc.parametrize("ptick", builds, indirect=True)
 

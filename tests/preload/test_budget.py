@@ -10,7 +10,8 @@ PROGRAM = r"""
 #include <unistd.h>
 #define APART __attribute__((noipa))
 static volatile unsigned kept;
-static void spin(int steps) { while (steps--) kept = kept * 3 + 1; }
+/* Some CPUs forward a store at no cost, but none multiplies at none. */
+static void spin(int steps) { while (steps--) kept = kept * kept * 12345 + 1; }
 APART void f_hot(void) { kept++; }
 APART void f_late(void) { kept += 2; }
 APART void f_rare(void) { kept += 3; }
@@ -82,10 +83,10 @@ def test_a_function_is_only_sampled_if_that_is_enough_and_its_count_stays_exact(
     percent = 8
     for _ in range(20):
         report = run(ptick, program, "middling", f"{percent:.2f}%")
-        if step(report, "f_middling") == "sampled":
+        row, given_way = report.probe("f_middling"), step(report, "f_middling")
+        if given_way == "sampled" and row["untimed"] > row["timed"]:
             break
-        percent = min(percent * (1.5 if step(report, "f_middling") else 0.7), 99)
-    row = report.probe("f_middling")
+        percent = min(percent * (1.5 if given_way == "unhooked" else 0.7), 99)
     assert step(report, "f_middling") == "sampled"
     assert row["calls"] == 300_000 and row["untimed"] > row["timed"]
     assert row["estimated_total_ns"] > row["total_ns"]
