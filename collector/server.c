@@ -215,6 +215,7 @@ static bool make_room(struct ptick_server *server) {
     if (!client)
         return false;
     size_t before = server->client_count;
+    shutdown(client->descriptor, SHUT_RD); /* so that no later send succeeds and goes unread */
     serve(server, client, false);
     if (server->client_count == before && !client->asking)
         drop(server, client);

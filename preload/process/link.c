@@ -40,6 +40,7 @@
 #define PATIENCE_NS 800000000
 #define GLANCE_NS 5000000 /* for an answer, before we look for the mark */
 #define RETRY_NS 500000   /* between attempts to join a full queue */
+#define HELLO_RETRIES 20
 
 static struct link {
     char path[PATH_MAX]; /* empty for none */
@@ -223,7 +224,7 @@ int ptick_link_connect(void) {
     return connection;
 }
 
-int ptick_link_hello(int connection, int arena) {
+static int send_hello(int connection, int arena) {
     PTICK_ASSERT(connection >= 0 && ptick_image->pid);
     struct ptick_hello hello = {ptick_image->id, PTICK_ARENA_LAYOUT};
     strncpy(hello.program, ptick_identity.program, sizeof hello.program - 1);
@@ -255,6 +256,19 @@ int ptick_link_hello(int connection, int arena) {
     note_collector();
     ptick_text_fini(&packet);
     return sent < 0 ? (int)sent : 0;
+}
+
+/* A crowded collector hangs up on those that have said nothing yet, as when we were preempted. */
+int ptick_link_hello(int connection, int arena) {
+    int error = send_hello(connection, arena);
+    for (int i = 0; error == -EPIPE && i < HELLO_RETRIES && wait_for(connection, 0); i++) {
+        int another = ptick_link_connect();
+        if (another < 0)
+            break;
+        error = send_hello(another, arena);
+        PTICK_SYSCALL(SYS_close, another);
+    }
+    return error;
 }
 
 int ptick_link_deliver(int connection, const struct ptick_text *packet) {

@@ -70,10 +70,14 @@ def test_two_thousand_short_processes(lab):
     assert len(report["processes"]) == 2001
 
 
-def test_more_live_processes_than_the_collector_has_descriptors(lab):
+@pytest.mark.parametrize("is_preempted", [False, True])
+def test_more_live_processes_than_the_collector_has_descriptors(lab, is_preempted):
     script = f"for i in $(seq 80); do {lab.errand} call=1 nap=500 raise=9 & done 2>&-; wait"
+    # Holds each process between its connection and its first word, as a busy machine may.
+    holder = [need("strace"), "-fo/dev/null", "--seccomp-bpf", "-esendmsg",
+              "-einject=sendmsg:delay_enter=200ms:when=1"] if is_preempted else []
     lab.ptick.execute("prlimit", "--nofile=64", lab.ptick.path, "run", "-qe", COUNTED,
-                      "sh", "-c", script)
+                      *holder, "sh", "-c", script)
     report = lab.report()
     assert (calls(report), report["warnings"]) == (80, [])
 
