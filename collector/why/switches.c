@@ -61,13 +61,18 @@ static void begin_spell(struct ptick_switches *switches, enum ptick_state state)
     switches->spell = (struct ptick_sighting){at_ns, at_ns, 0, PTICK_SIGHTING_SPELL, state};
 }
 
+bool ptick_switches_know_spell(const struct ptick_switches *switches) {
+    const struct ptick_sighting *spell = &switches->spell;
+    bool is_unseen = spell->state == PTICK_STATE_BLOCKED && switches->asleep_ns <= spell->from_ns &&
+                     spell->to_ns - spell->from_ns > PTICK_UNSEEN_SLEEP_NS;
+    return switches->is_known && !is_unseen;
+}
+
 /* The `amount` of a sleep is how much of its end may have been a wait for a CPU. */
 static void end_spell(struct ptick_switches *switches, const struct ptick_sampler *sampler,
                       ptick_sightings *sightings) {
     struct ptick_sighting spell = switches->spell;
-    bool is_unseen = spell.state == PTICK_STATE_BLOCKED && switches->asleep_ns <= spell.from_ns &&
-                     spell.to_ns - spell.from_ns > PTICK_UNSEEN_SLEEP_NS;
-    if (!switches->is_known || spell.from_ns == spell.to_ns || is_unseen)
+    if (!ptick_switches_know_spell(switches) || spell.from_ns == spell.to_ns)
         return;
     if (spell.state == PTICK_STATE_RUNNING) {
         ptick_running_add(&switches->running, sampler, spell.from_ns, spell.to_ns, sightings);

@@ -22,6 +22,9 @@ bool ptick_switches_are_scarce(void);
 /* 0, or an error as of ptick_ring_open. */
 int ptick_switches_open(struct ptick_switches *switches, pid_t tid);
 
+/* Whether the state of the spell that is going on can be trusted: see PTICK_UNSEEN_SLEEP_NS. */
+bool ptick_switches_know_spell(const struct ptick_switches *switches);
+
 /* Whether it is known to have slept on since the last reading. */
 bool ptick_switches_still_asleep(const struct ptick_switches *switches);
 

@@ -219,7 +219,7 @@ bool ptick_thread_pending(const struct ptick_watched_thread *thread,
     const struct ptick_look *look = &thread->look;
     if (thread->switches.ring.header) {
         *pending = thread->switches.spell;
-        return thread->switches.is_known;
+        return ptick_switches_know_spell(&thread->switches);
     }
     *pending =
         (struct ptick_sighting){look->at_ns,

@@ -222,7 +222,9 @@ def test_a_stopped_process_is_not_taken_for_a_blocked_one(lab, stalls, mode):
 
 
 @pytest.mark.parametrize("mode", ["--why=perf", "--why=proc"])
-def test_a_process_that_is_stopped_with_its_collector_is_not_taken_for_blocked(lab, stalls, mode):
+@pytest.mark.parametrize("is_crowded_out", [False, True])
+def test_a_process_that_is_stopped_with_its_collector_is_not_taken_for_blocked(
+        lab, stalls, mode, is_crowded_out):
     if mode == "--why=perf":
         need_perf(lab.ptick)
     run = lab.start(lab.ptick.path, "run", mode, "-e", "request", "--", stalls, 1, 0, "loop")
@@ -230,6 +232,12 @@ def test_a_process_that_is_stopped_with_its_collector_is_not_taken_for_blocked(l
     for each in (run.pid, pid):
         os.kill(each, signal.SIGSTOP)
         until(lambda: state(each) == "T")
+    if is_crowded_out:  # woken, but still without a CPU when the collector looks
+        cpu = max(os.sched_getaffinity(0))
+        os.sched_setaffinity(pid, [cpu])
+        os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
+        for _ in range(3):
+            lab.start("taskset", "-c", cpu, "timeout", 2, "sha1sum", "/dev/zero")
     time.sleep(0.7)
     for each in (pid, run.pid):
         os.kill(each, signal.SIGCONT)
