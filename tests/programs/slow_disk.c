@@ -11,8 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static void serve(int listener, const char *file, long ms) {
-    pid_t command = getppid();
+static void serve(pid_t command, int listener, const char *file, long ms) {
     while (getppid() == command) {
         struct seccomp_notif call = {0};
         if (poll(&(struct pollfd){listener, POLLIN}, 1, 100) <= 0 ||
@@ -40,10 +39,11 @@ int main(int argc, char **argv) {
         perror("seccomp");
         return 77;
     }
+    pid_t command = getpid();
     if (fork() == 0) {
         close(STDOUT_FILENO);
         close(STDERR_FILENO);
-        serve(listener, argv[1], strtol(argv[2], NULL, 10));
+        serve(command, listener, argv[1], strtol(argv[2], NULL, 10));
         return 0;
     }
     execvp(argv[3], argv + 3);
