@@ -93,6 +93,22 @@ static void read_clock(const struct ptick_image *image, double hz, struct ptick_
         record->setup_ns = 0; /* it came before the reset */
 }
 
+/* An event that is timed runs alone, while the others overlap with the program's own work. Where
+ * calls are dense, the estimate can thus exceed all the time that there was. The CPU time may be
+ * from an earlier reading, and then the wall time is the safer bound. */
+static void limit_cost(struct ptick_record *record, double timed_calls) {
+    struct ptick_record_clock *clock = &record->clock;
+    double cost_ns = timed_calls * clock->overhead_ns;
+    PTICK_EACH (node, &record->nodes)
+        cost_ns += (double)node->untimed * clock->count_overhead_ns;
+    double most_ns =
+        (double)ptick_count_since(PTICK_MAX(record->cpu_ns, record->wall_ns), record->setup_ns);
+    if (record->cpu_ns && most_ns > 0 && cost_ns > most_ns) {
+        clock->overhead_ns *= most_ns / cost_ns;
+        clock->count_overhead_ns *= most_ns / cost_ns;
+    }
+}
+
 /* The warm loop's figure, plus what the running program has shown: see preload/record/cost.h. */
 static void add_real_cost(const struct ptick_image *live, struct ptick_record *record) {
     struct ptick_call_costs costs = ptick_image_call_costs(live);
@@ -109,6 +125,7 @@ static void add_real_cost(const struct ptick_image *live, struct ptick_record *r
     double spread = calls / (calls + CALLS_TO_SPREAD_PAUSES);
     record->clock.overhead_ns += calls ? paused_ns * spread / calls : 0;
     record->setup_ns += (uint64_t)(paused_ns * (1 - spread));
+    limit_cost(record, calls);
 }
 
 static void read_process(struct ptick_arena_reader *reader, struct ptick_record *record) {

@@ -16,6 +16,7 @@
 #include <time.h>
 
 #include "core/base/cpu.h"
+#include "core/base/median.h"
 
 #define NS_PER_S 1000000000
 #define SHORT_NS 100000
@@ -127,7 +128,7 @@ uint64_t ptick_clock_rate(enum ptick_clock_source source, struct ptick_moment si
 /* The median, not the least: AMD's counter moves once in 10 ns, but adds 1 for each further reading
  * within that time. */
 uint64_t ptick_clock_step(uint64_t (*read_ticks)(void)) {
-    uint64_t rises[RISES] = {0}, last = read_ticks();
+    uint64_t rises[RISES], last = read_ticks();
     size_t count = 0;
     for (int i = 0; count < RISES && i < MOST_READINGS; i++) {
         uint64_t now = read_ticks();
@@ -135,12 +136,5 @@ uint64_t ptick_clock_step(uint64_t (*read_ticks)(void)) {
             rises[count++] = now - last;
         last = now;
     }
-    for (size_t sorted = 1; sorted < count; sorted++) { /* ptick_sort would allocate */
-        for (size_t i = sorted; i && rises[i] < rises[i - 1]; i--) {
-            uint64_t lower = rises[i];
-            rises[i] = rises[i - 1];
-            rises[i - 1] = lower;
-        }
-    }
-    return rises[count / 2];
+    return ptick_median(rises, count);
 }

@@ -1,5 +1,6 @@
 #include "preload/process/calibrate.h"
 
+#include "core/base/median.h"
 #include "preload/arch/arch.h"
 #include "preload/hook/import_pool.h"
 #include "preload/match/catalog.h"
@@ -10,7 +11,7 @@
 
 #define BATCHES 7
 #define CALLS PTICK_FRESH_VALUES /* so that each batch lists them once */
-#define TIMED_EVENTS 4
+#define TIMED_EVENTS 16
 
 typedef void empty_fn(void);
 
@@ -33,16 +34,13 @@ static void make_hook(void *result) {
 }
 
 /* The cost of one call, in the quickest batch: the others were still warming up, or were
- * interrupted. In a bare loop the CPU would overlap each call's bookkeeping with the next call's
- * reading of the clock, which a real program gives it no chance to do. The fence prevents that. */
+ * interrupted. */
 static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile function) {
     uint64_t best = UINT64_MAX;
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t start = ptick_now();
-        for (int i = 0; i < CALLS; i++) {
+        for (int i = 0; i < CALLS; i++)
             function();
-            ptick_cpu_fence();
-        }
         uint64_t ticks = ptick_now() - start;
         best = PTICK_MIN(best, ticks);
     }
@@ -59,12 +57,13 @@ static float overhead(struct hook *hook, uint32_t sample, float plain) {
     return hooked > plain ? hooked - plain : 0;
 }
 
-/* What record/cost.h measures for a begin or an end when all is in the cache. */
+/* What record/cost.h measures for a begin or an end when all is in the cache. The middle batch
+ * tells, since a coarse clock flatters the quickest. */
 static float warm_event_ticks(struct recorder *recorder, struct hook *hook) {
     uint32_t configured = ptick_config.sample;
     ptick_config.sample = 1;
     hook->enter = ptick_enter_timed;
-    float best = 0;
+    uint64_t means[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
         for (int i = 0; i < TIMED_EVENTS; i++) {
             recorder->events_until_check = i % 2;
@@ -74,11 +73,22 @@ static float warm_event_ticks(struct recorder *recorder, struct hook *hook) {
         recorder->events_until_check = 1;
         uint64_t ticks = atomic_exchange(&ptick_image->timed_event_ticks, 0);
         uint64_t events = atomic_exchange(&ptick_image->timed_events, 0);
-        if (events && (!best || (float)ticks / (float)events < best))
-            best = (float)ticks / (float)events;
+        means[batch] = events ? ticks * PTICK_COST_SCALE / events : 0;
     }
     ptick_config.sample = configured;
-    return best;
+    return (float)ptick_median(means, BATCHES) / PTICK_COST_SCALE;
+}
+
+/* What the hook's empty calls have measured as: the mean, without the worst. */
+static float floor_ticks(const struct recorder *recorder, const struct hook *hook) {
+    PTICK_EACH_NODE (node, &recorder->tree) {
+        const struct ptick_arena_hist *time = &node->shown.time;
+        uint64_t min, max;
+        if (ptick_node_probe(node) == hook->probe && node->shown.begun > 1 &&
+            ptick_live_hist_extremes(time, &min, &max))
+            return (float)(time->sum - max) / (float)(node->shown.begun - 1);
+    }
+    return 0;
 }
 
 void ptick_calibrate(void) {
@@ -101,19 +111,13 @@ void ptick_calibrate(void) {
     float plain = ticks_per_call(empty);
     ptick_image->resolution_ticks = (float)ptick_clock_step(ptick_now);
     ptick_image->warm.timed = (uint32_t)(overhead(hook, 1, plain) * PTICK_COST_SCALE);
+    ptick_image->floor_ticks = floor_ticks(recorder, hook);
     ptick_image->warm.event = (uint32_t)(warm_event_ticks(recorder, hook) * PTICK_COST_SCALE);
     ptick_image->warm.counted = (uint32_t)(overhead(hook, 0, plain) * PTICK_COST_SCALE);
     recorder->control = &ptick_image->control;
     recorder->control_seen = CONTROL_UNSEEN;
-    /* What our empty calls measured is the floor of all times. */
-    PTICK_EACH_NODE (node, &recorder->tree) {
-        if (ptick_node_probe(node) != hook->probe)
-            continue;
-        const struct ptick_arena_hist *time = &node->shown.time;
-        uint64_t min, max; /* the mean, without the worst */
-        if (node->shown.begun > 1 && ptick_live_hist_extremes(time, &min, &max))
-            ptick_image->floor_ticks = (float)(time->sum - max) / (float)(node->shown.begun - 1);
-        ptick_node_clear(node);
-    }
+    PTICK_EACH_NODE (node, &recorder->tree)
+        if (ptick_node_probe(node) == hook->probe)
+            ptick_node_clear(node);
     ptick_image->paused_ticks = 0; /* they are part of the set-up */
 }

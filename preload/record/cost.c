@@ -5,11 +5,12 @@
 #include "preload/record/budget.h"
 #include "preload/record/cut.h"
 
-/* Events are timed in bursts. The first few of each only bring the code that does so into the
- * caches. --budget needs single events, and so many that the code stays there. */
-#define BURST 8
-#define WARMING_UP 4
-#define MEAN_GAP 4096 /* in events */
+/* Events are timed in bursts. The first half of each only brings the code that does so into the
+ * caches and the branch predictor. --budget needs single events, and so many that the code stays
+ * there. */
+#define BURST 32
+#define WARMING_UP 16
+#define MEAN_GAP 16384 /* in events */
 /* A longer one was interrupted, and would outweigh hundreds of others. */
 #define LONGEST_EVENT_NS 5000
 

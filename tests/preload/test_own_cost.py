@@ -48,6 +48,20 @@ def test_the_cost_of_a_call_is_that_in_the_running_program(ptick, program):
     assert measured["overhead_ns"] > 2 * plain["overhead_ns"] > 0
 
 
+def test_the_cost_is_never_more_than_the_program_took(ptick, program):
+    run = ptick.run(program(LOOP, "-DCALLS=8000000"), hooks="leaf")["run"]
+    assert 0 < run["cost_ns"] <= run["wall_ns"]
+
+
+def test_the_floor_is_what_the_programs_own_empty_calls_measure(ptick, program):
+    def excess_ns():
+        report = ptick.run(program(LOOP, "-DCALLS=300000"), hooks="leaf")
+        clock = report["processes"][0]["clock"]
+        return clock["floor_ns"] - 1.25 * report.probe("leaf")["mean_ns"] - clock["resolution_ns"]
+
+    assert any(excess_ns() <= 0 for _ in range(5))
+
+
 def test_a_bucket_goes_on_counting_beyond_sixteen_bits(ptick, program):
     leaf = ptick.run(program(LOOP, "-DCALLS=8000000"), hooks="leaf").probe("leaf")
     counts = [count for _, _, count in leaf["histogram"]]
