@@ -123,7 +123,8 @@ const struct ptick_figure_info ptick_figure_list[] = {
      "no less than the time of one clock read"},
     {"overhead_ns", CLOCK, "ns", "What timing adds to one hooked call",
      "timing some of the program's own calls", "one begin or end in a thousand",
-     "about 25%; one figure for all of a process's probes"},
+     "about 25% over millions of calls, but severalfold over thousands; too high where calls are "
+     "dense; one figure for all of a process's probes"},
     {"count_overhead_ns", CLOCK, "ns", "What counting alone adds to one", calibration,
      "once a process", "under --count-only with warm caches; a program with many probes pays more"},
     {"floor_ns", CLOCK, "ns", "What an empty call measures as", calibration, "once a process",

@@ -35,24 +35,29 @@ static void make_hook(void *result) {
 
 /* The cost of one call, in the quickest batch: the others were still warming up, or were
  * interrupted. */
-static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile function) {
+static __attribute__((noinline)) float ticks_per_call(empty_fn *volatile function, bool apart) {
     uint64_t best = UINT64_MAX;
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t start = ptick_now();
-        for (int i = 0; i < CALLS; i++)
+        for (int i = 0; i < CALLS; i++) {
             function();
+            if (apart)
+                ptick_cpu_fence();
+        }
         uint64_t ticks = ptick_now() - start;
         best = PTICK_MIN(best, ticks);
     }
     return (float)best / CALLS;
 }
 
-/* What a hook adds to a call that takes `plain` ticks without it. A `sample` of 0 only counts. */
-static float overhead(struct hook *hook, uint32_t sample, float plain) {
+/* What a hook adds to a call. A `sample` of 0 only counts, which is so little work that a bare loop
+ * would hide it in the next call, as no real program does. So those calls are kept apart. */
+static float overhead(struct hook *hook, uint32_t sample) {
+    float plain = ticks_per_call(empty, !sample);
     uint32_t configured = ptick_config.sample;
     ptick_config.sample = sample;
     hook->enter = sample ? ptick_enter_timed : ptick_enter_counted;
-    float hooked = ticks_per_call((empty_fn *)ptick_import_thunk(hook));
+    float hooked = ticks_per_call((empty_fn *)ptick_import_thunk(hook), !sample);
     ptick_config.sample = configured;
     return hooked > plain ? hooked - plain : 0;
 }
@@ -108,12 +113,11 @@ void ptick_calibrate(void) {
     ptick_recorder_release(recorder);
 
     recorder->events_until_check = INT32_MAX;
-    float plain = ticks_per_call(empty);
     ptick_image->resolution_ticks = (float)ptick_clock_step(ptick_now);
-    ptick_image->warm.timed = (uint32_t)(overhead(hook, 1, plain) * PTICK_COST_SCALE);
+    ptick_image->warm.timed = (uint32_t)(overhead(hook, 1) * PTICK_COST_SCALE);
     ptick_image->floor_ticks = floor_ticks(recorder, hook);
     ptick_image->warm.event = (uint32_t)(warm_event_ticks(recorder, hook) * PTICK_COST_SCALE);
-    ptick_image->warm.counted = (uint32_t)(overhead(hook, 0, plain) * PTICK_COST_SCALE);
+    ptick_image->warm.counted = (uint32_t)(overhead(hook, 0) * PTICK_COST_SCALE);
     recorder->control = &ptick_image->control;
     recorder->control_seen = CONTROL_UNSEEN;
     PTICK_EACH_NODE (node, &recorder->tree)

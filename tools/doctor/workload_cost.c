@@ -22,8 +22,9 @@ struct cost {
     double least, mean;
 };
 
-/* Two library calls that return at once: lfind, which is hooked, and tfind, which is not. */
-static struct cost empty_call_ns(bool hooked) {
+/* Two library calls that return at once: lfind, which is hooked, and tfind, which is not.
+ * They are kept `apart` where ptick's own loop does so: see preload/process/calibrate.c. */
+static struct cost empty_call_ns(bool hooked, bool apart) {
     size_t none = 0;
     void *root = NULL;
     struct cost cost = {INFINITY, 0};
@@ -32,7 +33,8 @@ static struct cost empty_call_ns(bool hooked) {
         for (int i = 0; i < BATCH_CALLS; i++) {
             (void)(hooked ? lfind(&none, &none, &none, 1, never_called)
                           : tfind(&none, &root, never_called));
-            ptick_cpu_fence(); /* as in a real program, one call's cost cannot hide in the next */
+            if (apart)
+                ptick_cpu_fence();
         }
         double ns = (ptick_workload_now() - start) / BATCH_CALLS;
         cost = (struct cost){fmin(cost.least, ns), cost.mean + ns / BATCHES};
@@ -40,14 +42,15 @@ static struct cost empty_call_ns(bool hooked) {
     return cost;
 }
 
-static struct cost added_ns(void) {
-    struct cost hooked = empty_call_ns(true), plain = empty_call_ns(false);
+static struct cost added_ns(bool apart) {
+    struct cost hooked = empty_call_ns(true, apart), plain = empty_call_ns(false, apart);
     return (struct cost){hooked.least - plain.least, hooked.mean - plain.least};
 }
 
-/* A busy sibling thread of the CPU can halve its speed between ptick's measurement and ours. */
+/* A busy sibling thread of the CPU can halve its speed between ptick's measurement and ours, and
+ * our calls go through an import table, which ptick's own do not. */
 static struct ptick_answer roughly(struct cost each, double calls) {
-    return (struct ptick_answer){each.least * calls, each.least * calls / 2, each.mean * calls * 2};
+    return (struct ptick_answer){each.least * calls, each.least * calls / 3, each.mean * calls * 2};
 }
 
 static uint64_t read_clock(void) {
@@ -94,7 +97,7 @@ static void pay_for_timing(void) {
     ptick_workload_expect("setup_ns", "", "a part of the CPU time before main",
                           (struct ptick_answer){so_far / 2, so_far / 100, so_far});
     PTICK_BEGIN("around");
-    struct cost added = added_ns();
+    struct cost added = added_ns(false);
     PTICK_END("around");
     ptick_workload_expect("overhead_ns", "", task, roughly(added, 1));
     ptick_workload_expect("nested_cost_ns", "around", task, roughly(added, CALLS));
@@ -108,7 +111,7 @@ const struct ptick_workload ptick_workload_timing_cost = {
     "timing-cost", pay_for_timing, {{"hook", PTICK_WORKLOAD_HOOKED}}};
 
 static void pay_for_counting(void) {
-    ptick_workload_expect("count_overhead_ns", "", task, roughly(added_ns(), 1));
+    ptick_workload_expect("count_overhead_ns", "", task, roughly(added_ns(true), 1));
     const char *counted = "calls under --count-only";
     ptick_workload_expect("counted_calls", "", counted, ptick_answer_exactly(CALLS));
     ptick_workload_expect("untimed", PTICK_WORKLOAD_HOOKED, counted, ptick_answer_exactly(CALLS));
