@@ -40,7 +40,7 @@ struct probe_name {
 struct throttle {
     enum throttle_step { STEP_NONE, STEP_SAMPLED, STEP_UNHOOKED } step;
     uint32_t weighings, paused_weighings;
-    uint64_t mean_ticks, gap_ticks, weighed_at, waits_until;
+    uint64_t mean_ticks, gap_ticks, weighed_at, between_weighings, waits_until;
 };
 
 struct probe {

@@ -196,9 +196,11 @@ void ptick_budget_weigh(const struct node *node, uint32_t calls, bool are_sample
     }
     uint64_t timing = ptick_credit.timing_cost;
     uint64_t counting = ptick_credit.counting_cost + timing / (are_sampled ? calls : BUDGET_PERIOD);
-    settle(&(struct weighing){probe, calls,
-                              ptick_advance(ptick_credit.program_time, &throttle->weighed_at),
-                              throttle->mean_ticks,
+    /* Chance can pick two of a rare function's calls in a row, which does not make it frequent. */
+    throttle->between_weighings =
+        PTICK_MAX(ptick_advance(ptick_credit.program_time, &throttle->weighed_at),
+                  throttle->between_weighings / 2);
+    settle(&(struct weighing){probe, calls, throttle->between_weighings, throttle->mean_ticks,
                               are_sampled ? 0 : ptick_count_since(timing, counting), counting,
                               !are_sampled && is_outermost(node)},
            pause);

@@ -15,7 +15,7 @@ static void spin(int steps) { while (steps--) kept = kept * kept * 12345 + 1; }
 APART void f_hot(void) { kept++; }
 APART void f_late(void) { kept += 2; }
 APART void f_rare(void) { kept += 3; }
-APART void f_long(void) { spin(200000); }
+APART void f_long(void) { spin(500000); }
 APART void f_middling(void) { spin(300); }
 APART void named(void) { kept += 4; }
 static void *phase(void *hot) {
