@@ -1,6 +1,7 @@
 """--auto, with no function named: its first screen points to the answer, and programs run as they
 do alone. PTICK_LONG_TESTS=1 adds the large programs, and all of the transparency cases."""
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -63,7 +64,8 @@ def test_sqlite_the_reads_of_the_join(ptick):
     script = execute([PYTHON, WORKLOADS / "gen_sql.py"]).stdout
     run(ptick, need_sqlite3_library(), "work.db", input=script)
     assert "pread64" in section(ptick, "The most time of their own")
-    assert "in 202,204 calls" in section(ptick, "Far slower than usual")  # one of the statements
+    # One of the statements, or of their steps where the budget is enough to time those.
+    assert re.search("in (202,204|204,210) calls", section(ptick, "Far slower than usual"))
 
 
 def test_python_deflate(ptick):
