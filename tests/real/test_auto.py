@@ -62,11 +62,11 @@ def test_it_keeps_out_of_a_runtime_that_walks_its_stack(ptick):
 
 def test_sqlite_the_reads_of_the_join(ptick):
     script = execute([PYTHON, WORKLOADS / "gen_sql.py"]).stdout
+    script = script.replace("a.id<20000", "a.id<80000")  # so that it is far slower than the index
     run(ptick, need_sqlite3_library(), "work.db", input=script)
-    stall = section(ptick, "Far slower than usual")
-    assert "pread" in stall or "pread64" in section(ptick, "The most time of their own")
+    assert "pread64" in section(ptick, "The most time of their own")
     # One of the statements, or of their steps where the budget is enough to time those.
-    assert re.search("in (202,204|204,210) calls", stall)
+    assert re.search("in (202,204|204,210) calls", section(ptick, "Far slower than usual"))
 
 
 def test_python_deflate(ptick):
