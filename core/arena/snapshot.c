@@ -93,9 +93,9 @@ static void read_clock(const struct ptick_image *image, double hz, struct ptick_
         record->setup_ns = 0; /* it came before the reset */
 }
 
-/* An event that is timed runs alone, while the others overlap with the program's own work. Where
- * calls are dense, the estimate can thus exceed all the time that there was. The CPU time may be
- * from an earlier reading, and then the wall time is the safer bound. */
+/* The CPU overlaps recording with the program's own work, except while we measure its cost. So
+ * where calls are dense, the estimate can exceed the time that the process took, and is cut to
+ * that. The CPU time may be from an earlier reading, so the wall time counts if it is longer. */
 static void limit_cost(struct ptick_record *record, double timed_calls) {
     struct ptick_record_clock *clock = &record->clock;
     double cost_ns = timed_calls * clock->overhead_ns;

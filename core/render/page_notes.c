@@ -221,6 +221,12 @@ static void write_footnote(struct ptick_page *page, char *line) {
     ptick_free(line);
 }
 
+/* A call's cost is measured on one in a thousand, so few calls say little about it. */
+static bool is_cost_doubtful(const struct ptick_overview *overview) {
+    bool matters = overview->cost_ns >= 0.01 * overview->wall_ns;
+    return matters && overview->timed_calls && overview->timed_calls < 500000;
+}
+
 static void write_cost(struct ptick_page *page) {
     const struct ptick_overview *overview = &page->view->overview;
     uint64_t calls = overview->timed_calls + overview->counted_calls;
@@ -240,6 +246,8 @@ static void write_cost(struct ptick_page *page) {
     ptick_text_puts(&line, ptick_locks_were_watched(page->view->profile)
                                ? ", beside what --locks costs."
                                : ".");
+    if (is_cost_doubtful(overview))
+        ptick_text_puts(&line, " With so few calls, their cost may be off severalfold.");
     write_footnote(page, ptick_text_take(&line));
 }
 

@@ -53,6 +53,12 @@ def test_the_cost_is_never_more_than_the_program_took(ptick, program):
     assert 0 < run["cost_ns"] <= run["wall_ns"]
 
 
+@pytest.mark.parametrize("calls, is_doubtful", [(100_000, True), (8_000_000, False)])
+def test_a_cost_that_rests_on_few_calls_is_marked(ptick, program, calls, is_doubtful):
+    ptick.run(program(LOOP, f"-DCALLS={calls}"), hooks="leaf")
+    assert ("may be off severalfold" in " ".join(ptick("report").stdout.split())) == is_doubtful
+
+
 def test_the_floor_is_what_the_programs_own_empty_calls_measure(ptick, program):
     def excess_ns():
         report = ptick.run(program(LOOP, "-DCALLS=300000"), hooks="leaf")

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <ptick/ptick.h>
 #include <search.h>
-#include <stdlib.h>
 #include <time.h>
 
+#include "core/base/median.h"
 #include "tools/bench/stamp.h"
 #include "tools/doctor/workload.h"
 
@@ -47,19 +47,14 @@ static struct cost added_ns(bool apart) {
     return (struct cost){hooked.least - plain.least, hooked.mean - plain.least};
 }
 
-/* A busy sibling thread of the CPU can halve its speed between ptick's measurement and ours, and
- * our calls go through an import table, which ptick's own do not. */
+/* A busy sibling thread of the CPU can halve its speed between ptick's measurement and ours. */
 static struct ptick_answer roughly(struct cost each, double calls) {
-    return (struct ptick_answer){each.least * calls, each.least * calls / 3, each.mean * calls * 2};
+    return (struct ptick_answer){each.least * calls, each.least * calls / 2, each.mean * calls * 2};
 }
 
 static uint64_t read_clock(void) {
     bool monotonic = ptick_workload_clock == PTICK_CLOCK_MONOTONIC;
     return monotonic ? ptick_stamp_clock_ns(CLOCK_MONOTONIC) : ptick_cpu_ticks();
-}
-
-static int by_value(const void *a, const void *b) {
-    return PTICK_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static double usual_step_ns(void) {
@@ -71,8 +66,7 @@ static double usual_step_ns(void) {
             rises[seen++] = now - last;
         last = now;
     }
-    qsort(rises, BATCH_CALLS, sizeof *rises, by_value);
-    uint64_t step = rises[BATCH_CALLS / 2];
+    uint64_t step = ptick_median(rises, BATCH_CALLS);
     double hz = ptick_clock_hz(ptick_workload_clock, start, ptick_clock_now(ptick_workload_clock));
     return (double)step * 1e9 / hz;
 }
